@@ -268,6 +268,25 @@ def test_a_memoised_function_reaches_the_workers(run):
     assert run(problem=problem, **UNIFORM).summary.status.tolist() == ["complete"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def fitness(genes): return SCALE",
+        "@numba.njit\ndef fitness(genes): return SCALE",
+        "@numba.njit\ndef scale(): return SCALE\ndef fitness(genes): return scale()",
+        "class Fitness:\n def __call__(self, genes): return SCALE\nfitness = Fitness()",
+    ],
+    ids=["plain", "compiled", "calls compiled", "object"],
+)
+def test_a_cluster_that_stays_up_sees_a_notebooks_new_global(run, text):
+    cell = {"__name__": "__main__", "numba": numba}
+    exec(text, cell)
+    for cell["SCALE"] in (1.0, 2.0):
+        problem = Problem.from_function(cell["fitness"], 4)
+        runs = run(problem=problem, measure="runs", population=4, max_evaluations=8, **UNIFORM).runs
+        assert runs.fitness.tolist() == [cell["SCALE"]] * 2
+
+
 def test_a_run_that_shows_no_genome_has_the_optimum_or_no_fitness(run):
     def outside(problem, solves: bool):
         return Outcome(solves, evaluations=3)

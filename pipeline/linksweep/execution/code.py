@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+from numba.extending import is_jitted
 
 from ..errors import InputError, suggestion
 from .imports import Importer, Modules, is_users, snapshot
@@ -60,11 +61,20 @@ def from_object(value: Any) -> Code:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Its pickles load as copies of the code as it is now, whatever the process has seen before."""
+
     def reducer_override(self, value: Any) -> Any:
-        """`functools.cache` pickles by name, which finds nothing of a notebook's on a worker."""
-        if isinstance(value, functools._lru_cache_wrapper):
+        if isinstance(value, functools._lru_cache_wrapper):  # it would go by name
             return _cached, (vars(value)["__wrapped__"], value.cache_parameters())
-        return super().reducer_override(value)
+        if is_jitted(value):  # its id would find code that was compiled with earlier globals
+            states = value._reduce_states() | {"uuid": uuid.uuid4().hex}
+            return functools.partial(type(value)._rebuild, **states), ()
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
+            # Its id would find the user's own class, and freeze the globals of its methods.
+            make, (*arguments, _id, extra), *state = reduced
+            return make, (*arguments, None, extra), *state
+        return reduced
 
 
 def _cached(function: Any, parameters: Any) -> Any:
