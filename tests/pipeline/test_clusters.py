@@ -102,6 +102,7 @@ def test_a_running_cluster_that_has_no_worker_and_then_loses_one(toy, undisturbe
         cluster = client.cluster
         process = toy.start("--scheduler", cluster.scheduler_address)
         process.until(lambda: "waiting for workers; the scheduler has none" in process.said)
+        assert "adaptive" in process.said
         cluster.scale(1)
         process.until(toy.blocked)
         (lost,) = cluster.scheduler.workers

@@ -20,7 +20,7 @@ class Running:
     client: Client
 
     def tend(self) -> str:
-        return "the scheduler has none"
+        return "the scheduler has none, and an adaptive cluster does not grow beyond its minimum"
 
 
 def check(address: str | None, client: object) -> None:
