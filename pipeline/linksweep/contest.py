@@ -171,8 +171,8 @@ def _own(point: Point, cut_size: int) -> int:
     return cut_size if may_cut else WHOLE
 
 
-def contests_of(points: Iterable[Point], ledger: Ledger, failed: Container[str]) -> list[Contest]:
+def by_contest(points: Iterable[Point]) -> list[list[Point]]:
     groups: dict[tuple[str, int], list[Point]] = {}
     for point in points:
         groups.setdefault((point.series, point.setup), []).append(point)
-    return [Contest(group, ledger, failed) for group in groups.values()]
+    return list(groups.values())

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import sys
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 
     from .cluster.dispatch import Dispatcher
 
-_MOST_REPORTS, _REPORT_SECONDS = 10, 2.0
 _QUICK_TABLES = 5_000, 300_000  # points and repetitions whose tables an interrupt can wait for
 
 
@@ -116,7 +114,9 @@ def execute(
         for parts in standings.parts.values():
             parts.repair(progress.say)
         standings.load()
-        recorder = _Reporter(standings, sweep, progress, folder, manifest)
+        recorder = Recorder(
+            standings, sweep.library, progress, lambda: folder.save_manifest(manifest)
+        )
         try:
             _play(standings, recorder, workforce, folder, progress)
         except (KeyboardInterrupt, Terminated):
@@ -129,35 +129,6 @@ def execute(
         _publish(standings, folder, manifest)
         recorder.report_errors()
     return Results(out)
-
-
-class _Reporter(Recorder):
-    """Tells the user, and `status`, of a failed point at once, since the end may be hours away."""
-
-    def __init__(
-        self,
-        standings: Standings,
-        sweep: Sweep,
-        progress: Progress,
-        folder: Folder,
-        manifest: Manifest,
-    ) -> None:
-        super().__init__(standings, sweep.library, progress)
-        self._folder, self._manifest = folder, manifest
-        self._reported, self._next_report = 0, 0.0
-
-    def tick(self, workers: int, waiting: str) -> None:
-        super().tick(workers, waiting)
-        if len(self._manifest.errors) > self._reported and time.monotonic() > self._next_report:
-            self.report_errors()
-            self._folder.save_manifest(self._manifest)
-            self._next_report = time.monotonic() + _REPORT_SECONDS
-
-    def report_errors(self) -> None:
-        errors = self._manifest.errors
-        for point, cause in list(errors.items())[self._reported : _MOST_REPORTS]:
-            self._progress.say(f"{self._standings.plan.name}: point {point} failed: {cause}")
-        self._reported = len(errors)
 
 
 def _play(
@@ -176,8 +147,7 @@ def _play(
             workforce.dispatcher(folder.store).measure(jobs, backlog, recorder)
         finally:  # also when all went well, since judging a large round takes a while
             with held():
-                for parts in standings.parts.values():
-                    parts.flush()
+                recorder.flush()
 
 
 def _is_small(standings: Standings) -> bool:

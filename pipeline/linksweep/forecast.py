@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .contest import CUT_MARGIN, FIRST_ROUND, SEARCH, contests_of
+from .contest import CUT_MARGIN, FIRST_ROUND, SEARCH, by_contest
 from .execution.batch import WHOLE, Job, Piece
 from .execution.watchdog import measure_watched
-from .ledger import Ledger
 from .recorder import recipe_of
 from .sweep.expand import Sweep
 from .sweep.point import Effort, Point, key_trials
@@ -31,25 +30,25 @@ def core_seconds(sweep: Sweep) -> float:
     points = [point for point in sweep.plan.points if point.id not in sweep.errors]
     for point in points:
         key_trials(point, dict.fromkeys(sweep.library.fingerprints, 0))
-    contests = [contest.points for contest in contests_of(points, Ledger(), ())]
+    contests = by_contest(points)
     timings: dict[Point, _Timing] = {}
+    by_series: dict[str, list[_Timing]] = {}
     leaders: dict[int, float] = {}  # the lowest N_fe so far, by problem and protocol
-    spent, seen, failures = 0.0, set(), dict(sweep.errors)
+    spent, failures = 0.0, dict(sweep.errors)
     for point in _in_turn(contests):
         enough = spent > _SAMPLING_SECONDS or len(timings) >= _MOST_POINTS
-        if point.series not in seen or not enough:
+        if point.series not in by_series or not enough:
             leader = leaders.get(point.setup, math.inf)
             timings[point] = _time(point, sweep, _cut_size(point, leader), failures)
             leaders[point.setup] = min(leader, timings[point].nfe)
             spent += timings[point].seconds
-            seen.add(point.series)
+            by_series.setdefault(point.series, []).append(timings[point])
     for failed, cause in list(failures.items())[:_MOST_FAILURES]:
         print(f"point {failed} fails, and counts as free: {cause}", file=sys.stderr)
     total = 0.0
     for members in contests:
         own = [timings[point] for point in members if point in timings]
-        peers = [timing for point, timing in timings.items() if point.series == members[0].series]
-        cost = _contest_cost(own or peers, len(members), members[0].effort)
+        cost = _contest_cost(own or by_series[members[0].series], len(members), members[0].effort)
         total += cost * len(members[0].trials)
     return total
 

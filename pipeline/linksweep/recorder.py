@@ -1,6 +1,7 @@
 """Turns a round's requests into jobs, and what comes back into stored rows."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 
 from .execution.batch import Job, Piece
 from .execution.experiment import Recipe
@@ -10,6 +11,8 @@ from .standings import Standings
 from .storage.parts import Rows
 from .sweep.library import Library, instance_name
 from .sweep.point import Point, Trial
+
+_MOST_REPORTS, _REPORT_SECONDS = 10, 2.0
 
 
 def recipe_of(point: Point, trial: Trial, library: Library) -> Recipe:
@@ -24,9 +27,16 @@ def recipe_of(point: Point, trial: Trial, library: Library) -> Recipe:
 
 
 class Recorder:
-    def __init__(self, standings: Standings, library: Library, progress: Progress) -> None:
+    def __init__(
+        self,
+        standings: Standings,
+        library: Library,
+        progress: Progress,
+        save_errors: Callable[[], None],
+    ) -> None:
         self._standings, self._library, self._progress = standings, library, progress
         self._owner = {trial.key: p.id for p in standings.plan.points for trial in p.trials}
+        self._save_errors, self._reported, self._next_report = save_errors, 0, 0.0
 
     def jobs(self, requests: Iterable[Request]) -> Iterator[Job]:
         """A point that is in two series is measured once, for the larger of their needs."""
@@ -54,9 +64,23 @@ class Recorder:
             standings.errors.setdefault(self._owner[job.key], piece.error)
 
     def tick(self, workers: int, waiting: str) -> None:
-        for parts in self._standings.parts.values():
-            parts.flush(only_if_due=True)
+        self.flush(only_if_due=True)
         self._progress.tick(workers, waiting)
+        # The user, and `status`, learn of a failure at once, since the end may be hours away.
+        if len(self._standings.errors) > self._reported and time.monotonic() > self._next_report:
+            self.report_errors()
+            self._save_errors()
+            self._next_report = time.monotonic() + _REPORT_SECONDS
+
+    def flush(self, only_if_due: bool = False) -> None:
+        for parts in self._standings.parts.values():
+            parts.flush(only_if_due)
+
+    def report_errors(self) -> None:
+        errors = self._standings.errors
+        for point, cause in list(errors.items())[self._reported : _MOST_REPORTS]:
+            self._progress.say(f"{self._standings.plan.name}: point {point} failed: {cause}")
+        self._reported = len(errors)
 
 
 def _outside(span: tuple[int, int], others: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from .contest import contests_of
+from .contest import Contest, by_contest
 from .ledger import Ledger, Request
 from .storage.folder import Folder
 from .storage.parts import Parts
@@ -15,7 +15,7 @@ class Standings:
         self.plan, self.errors, self.ledger = plan, errors, Ledger()
         measures = dict.fromkeys(point.settings["measure"] for point in plan.points)
         self.parts = {measure: Parts(store, measure) for measure in measures}
-        self.contests = contests_of(plan.points, self.ledger, errors)
+        self.contests = self._new_contests()
 
     @classmethod
     def of(cls, folder: Folder) -> "Standings":
@@ -40,7 +40,7 @@ class Standings:
         while playing:
             if len(self.errors) > failures:
                 failures = len(self.errors)
-                self.contests = contests_of(self.plan.points, self.ledger, self.errors)
+                self.contests = self._new_contests()
                 playing = [contest.rounds() for contest in self.contests]
             waiting = [
                 (rounds, next(filter(None, map(self._unmet, rounds)), None)) for rounds in playing
@@ -48,6 +48,9 @@ class Standings:
             playing = [rounds for rounds, requests in waiting if requests]
             if playing:
                 yield [request for _, requests in waiting for request in requests or ()]
+
+    def _new_contests(self) -> list[Contest]:
+        return [Contest(group, self.ledger, self.errors) for group in by_contest(self.plan.points)]
 
     def _unmet(self, requests: list[Request]) -> list[Request]:
         return [
