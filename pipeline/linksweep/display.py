@@ -1,7 +1,6 @@
 """Results on standard output."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 from rich import box
@@ -9,14 +8,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .labels import describe, identifying, status_counts
+from .labels import identifying, points_as_text, status_counts
 from .results import Results
 from .storage.folder import STORE
 from .storage.lock import living_owner
 
 _MOST_ROWS = 40
-
-Row: TypeAlias = "pd.Series[Any]"
 
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -71,38 +68,6 @@ def _show_points(results: Results, rows: pd.DataFrame, title: str) -> None:
         return
     alike = results.summary[results.summary["measure"].isin(rows["measure"])]
     names = identifying(alike, results.about["settings"])
-    shown = [row for _, row in rows[:_MOST_ROWS].iterrows()]
-    figures = {heading: text for heading, text in _FIGURES.items() if any(map(text, shown))}
-    cells = (
-        (row["series"], describe(row, names), *(text(row) for text in figures.values()))
-        for row in shown
-    )
-    print_table(title, ("series", "point", *figures), cells)
+    print_table(title, *points_as_text(rows[:_MOST_ROWS], names))
     if len(rows) > _MOST_ROWS:
         print(f"and {len(rows) - _MOST_ROWS:,} more, in the tables")
-
-
-def _number(value: float, form: str = ",.1f") -> str:
-    return "" if pd.isna(value) else format(value, form)
-
-
-def _solved(row: Row) -> str:
-    if row["status"] == "error":
-        return "error"
-    has_no_optimum = row["status"] == "complete" and pd.isna(row["nfe"])
-    is_blank = has_no_optimum or bool(pd.isna(row["n_solved"]))
-    return "" if is_blank else f"{row['n_solved']:.0f}/{row['n_repetitions']}"
-
-
-def _interval(row: Row) -> str:
-    low, high = _number(row["nfe_low"]), _number(row["nfe_high"])
-    return low and f"{low} to {high}"
-
-
-_FIGURES: dict[str, Callable[[Row], str]] = {  # a column with no figure is left out
-    "solved ": _solved,
-    "population ": lambda row: _number(row["population"]),
-    "N_fe ": lambda row: _number(row["nfe"]),
-    "95% interval ": _interval,
-    "mean fitness ": lambda row: _number(row["fitness"], ",.6g"),
-}

@@ -1,11 +1,16 @@
-"""Names a point by what sets it apart, from the result tables alone."""
+"""Points and their figures as text, from the result tables alone."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from .sweep.settings import is_typed
+
+Row: TypeAlias = "Mapping[str, Any] | pd.Series[Any]"
+
+# Their defaults follow the problem or the algorithm.
+_DERIVED = ("max_generations", "window", "crossover", "tournament", "replacement", "metric")
 
 
 def varying(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
@@ -25,7 +30,7 @@ def status_counts(summary: pd.DataFrame) -> str:
     return ", ".join(f"{n:,} {status}" for status, n in summary["status"].value_counts().items())
 
 
-def describe(row: "Mapping[str, Any] | pd.Series[Any]", columns: Iterable[str]) -> str:
+def describe(row: Row, columns: Iterable[str]) -> str:
     """Such as `R = (1, 0.4), crossover = joint`. Null settings are left out."""
     shown = [name for name in columns if pd.notna(row[name])]
     hidden = (name for name in map(str, row.keys()) if name not in shown)
@@ -60,29 +65,76 @@ def distinguishing(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
     return kept
 
 
-def number_text(value: float) -> str:
-    """To about four digits, with separators; empty for a null."""
+def number_text(value: float, form: str | None = None) -> str:
+    """By default to about four digits, with separators; empty for a null."""
     if pd.isna(value):
         return ""
     size = abs(value)
-    return f"{value:,.0f}" if size >= 1000 else f"{value:.1f}" if size >= 10 else f"{value:#.3g}"
+    return format(value, form or (",.0f" if size >= 1000 else ".1f" if size >= 10 else "#.3g"))
 
 
-def interval_text(low: float, high: float) -> str:
-    return "" if pd.isna(low) else f"{number_text(low)} to {number_text(high)}"
+def interval_text(low: float, high: float, form: str | None = None) -> str:
+    return "" if pd.isna(low) else f"{number_text(low, form)} to {number_text(high, form)}"
 
 
 def identifying(summary: pd.DataFrame, settings: Mapping[str, list[str]]) -> list[str]:
-    """The settings that name a point: its model, and whatever else varies in the sweep."""
-    every = [name for group in settings.values() for name in group]
-    measured = set() if summary["measure"].ne("bisection").all() else {"population"}
-    changing = varying(summary, (name for name in every if name not in measured))
+    """The settings that name a point: its model, and whatever else has several values.
+
+    A null is no value here. It follows from the series, or from a setting that is named.
+    """
+    unnamed = {"partition_number"}
+    if summary["measure"].eq("bisection").any():
+        unnamed.add("population")
     model = {"partition", "model", "switch_at"}
-    if "algorithm" in summary and summary["algorithm"].ne("ga").any():
+    if "algorithm" in summary and summary["algorithm"].dropna().ne("ga").any():
         model.add("algorithm")
-    # These follow the problem's size or the algorithm unless they are axes.
-    for name in {"max_generations", "window", "crossover", "tournament", "replacement", "metric"}:
-        others = [other for other in ("series", "length", "algorithm") if other in summary]
-        if name in changing and summary.groupby(others, dropna=False)[name].nunique().max() <= 1:
-            changing.remove(name)
-    return [name for name in every if name in changing or name in model or is_typed(name)]
+    causes = [name for name in ("series", "problem", "length", "algorithm") if name in summary]
+    alike = summary.groupby(causes, dropna=False)
+
+    def is_named(name: str) -> bool:
+        values = alike[name].nunique().max() if name in _DERIVED else summary[name].nunique()
+        return name in model or is_typed(name) or (values > 1 and name not in unnamed)
+
+    return [name for group in settings.values() for name in group if is_named(name)]
+
+
+def points_as_text(
+    points: pd.DataFrame, names: list[str], *more: str
+) -> tuple[list[str], list[list[str]]]:
+    """Headings and rows, without the columns that are blank.
+
+    A heading that ends in a space is that of a column of numbers.
+    """
+    rows = [row for _, row in points.iterrows()]
+    columns = {
+        "series": list(points["series"]),
+        "point": [describe(row, names) for row in rows],
+        **{heading: list(map(text, rows)) for heading, text in _FIGURES.items()},
+        **{name: list(points[name]) for name in more},
+    }
+    filled = {heading: cells for heading, cells in columns.items() if any(cells)}
+    return list(filled), [list(cells) for cells in zip(*filled.values(), strict=True)]
+
+
+def _solved(row: Row) -> str:
+    if row["status"] == "error":
+        return "error"
+    has_no_optimum = row["status"] == "complete" and pd.isna(row["nfe"])
+    is_blank = has_no_optimum or bool(pd.isna(row["n_solved"]))
+    return "" if is_blank else f"{row['n_solved']:.0f}/{row['n_repetitions']}"
+
+
+def _nfe(row: Row) -> str:
+    bound = number_text(row["nfe_at_least"])
+    return f"≥ {bound}" if bound else number_text(row["nfe"])
+
+
+_FIGURES: dict[str, Callable[[Row], str]] = {
+    "solved ": _solved,
+    "population ": lambda row: number_text(
+        row["population"], ",.0f" if row["measure"] == "runs" else None
+    ),
+    "N_fe ": _nfe,
+    "95% interval ": lambda row: interval_text(row["nfe_low"], row["nfe_high"]),
+    "mean fitness ": lambda row: number_text(row["fitness"], ",.6g"),
+}

@@ -8,8 +8,8 @@ from scipy import stats
 import linksweep
 from invented import POPULATION, invent
 from linksweep.cli import main
-from linksweep.labels import describe, distinguishing
-from linksweep.report import write_report
+from linksweep.labels import describe, distinguishing, identifying
+from linksweep.report import tables, write_report
 from linksweep.report.charts import charts_of
 from linksweep.report.content import Table
 from linksweep.report.groups import group_shares
@@ -252,3 +252,17 @@ def test_labels_name_what_sets_points_apart():
     assert distinguishing(table, table.columns) == ["m", "R2"]
     assert describe(table.iloc[1], ["m", "R2"]) == "m = 1, R2 = 0.4"
     assert describe(table.iloc[1], ["R1", "R2"]) == "R = (1, 0.4)"
+
+
+def test_a_setting_that_others_merely_lack_names_no_point(tmp_path):
+    sweep = {"problem": ["trap", "btrap"], "algorithm": ["dsmga", "hboa"], "repetitions": 2}
+    results = invent(sweep, tmp_path, lambda settings: 100)
+    assert identifying(results.summary, results.about["settings"]) == ["problem", "algorithm"]
+
+
+def test_runs_with_no_known_optimum_show_their_fitness_and_no_failures(tmp_path):
+    problem = linksweep.Problem.from_function(sum, 5)
+    sweep = {"problem": problem, "partition": "singletons", "measure": "runs", "population": 4}
+    (table,) = tables.points(invent(sweep | {"max_evaluations": 9}, tmp_path, lambda s: 0))
+    assert table.headings == ["series", "point", "population ", "mean fitness ", "status"]
+    assert table.rows == [["sweep", "singletons", "4", "2", "complete"]]

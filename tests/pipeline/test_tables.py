@@ -12,6 +12,7 @@ import linksweep
 from commandline import linksweep as command
 from linksweep import inference
 from linksweep.cluster import backlog
+from linksweep.labels import number_text
 from linksweep.tables import repetitions
 
 SMALL = {
@@ -140,7 +141,7 @@ def test_the_command_prints_the_winners_and_a_forecast(tmp_path):
     done = command(*arguments, cwd=tmp_path)
     assert done.returncode == 0 and "round 1" in done.stderr
     for nfe in pd.read_parquet(tmp_path / "results/nested5/best.parquet").nfe:
-        assert f"{nfe:,.1f}" in done.stdout
+        assert number_text(nfe) in done.stdout
 
 
 def test_a_folder_of_format_1_opens_and_resumes(run, tmp_path):

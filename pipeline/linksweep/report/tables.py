@@ -1,11 +1,10 @@
 """A sweep's tables, as text."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import pandas as pd
 
-from ..labels import describe, identifying, interval_text, number_text
+from ..labels import Row, describe, identifying, interval_text, number_text, points_as_text
 from ..results import Results
 from .content import Table, omission
 
@@ -49,7 +48,7 @@ def comparisons(results: Results) -> Iterator[Table]:
             number_text(row["ratio"]),
             interval_text(row["ratio_low"], row["ratio_high"]),
             row["test"].capitalize(),
-            *("" if pd.isna(row[p]) else f"{row[p]:.2g}" for p in ("p", "p_holm")),
+            *(number_text(row[p], ".2g") for p in ("p", "p_holm")),
         )
         for _, row in shown.iterrows()
     ]
@@ -71,7 +70,7 @@ def errors(results: Results) -> Iterator[Table]:
         yield _table("errors", "The points that failed.", ("point", "error"), rows, len(failed))
 
 
-def _with_series(results: Results, row: "pd.Series[Any]", columns: list[str]) -> str:
+def _with_series(results: Results, row: Row, columns: list[str]) -> str:
     several = "series" in results.about["sweep"]
     return describe(row, ["series"] * several + columns) or row["series"]
 
@@ -80,21 +79,7 @@ def _points_table(
     results: Results, name: str, caption: str, points: pd.DataFrame, last: str
 ) -> Table:
     columns = identifying(results.summary, results.about["settings"])
-    rows = [
-        (
-            row["series"],
-            describe(row, columns),
-            "" if pd.isna(row["n_solved"]) else f"{row['n_solved']:.0f}/{row['n_repetitions']}",
-            number_text(row["population"]),
-            number_text(row["nfe"])
-            if pd.isna(row["nfe_at_least"])
-            else f"≥ {number_text(row['nfe_at_least'])}",
-            interval_text(row["nfe_low"], row["nfe_high"]),
-            row[last],
-        )
-        for _, row in points[:_MOST_ROWS].iterrows()
-    ]
-    headings = "series", "point", "solved ", "population ", "N_fe ", "95% interval ", last
+    headings, rows = points_as_text(points[:_MOST_ROWS], columns, last)
     return _table(name, caption, headings, rows, len(points))
 
 

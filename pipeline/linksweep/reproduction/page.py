@@ -103,7 +103,7 @@ def _published(figures: pd.DataFrame) -> Iterator[Item]:
                 text(row["published"]),
                 "" if pd.isna(row["ours"]) else text(row["ours"]),
                 interval_text(row["ours_low"], row["ours_high"]),
-                "" if pd.isna(row["ratio"]) else f"{row['ratio']:.2f}",
+                number_text(row["ratio"], ".2f"),
                 " ".join(filter(None, (row["remark"], best, interval and f"({interval})"))),
             )
         )

@@ -9,7 +9,7 @@ from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from ...labels import describe, distinguishing, varying
+from ...labels import describe, distinguishing, interval_text, varying
 from ...sweep.settings import is_typed
 from .. import style
 from ..content import Chart, Table, omission
@@ -155,8 +155,8 @@ def _law(rows: pd.DataFrame) -> PowerLaw | None:
 
 
 def _exponent(law: PowerLaw) -> tuple[str, str]:
-    interval = f"{law.exponent - law.margin:.2f} to {law.exponent + law.margin:.2f}"
-    return f"{law.exponent:.2f}", "" if np.isnan(law.margin) else interval
+    low, high = law.exponent - law.margin, law.exponent + law.margin
+    return f"{law.exponent:.2f}", interval_text(low, high, ".2f")
 
 
 def _exponent_text(law: PowerLaw) -> str:
