@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from .errors import InputError, RunError
 from .execution.measures import MEASURES
+from .labels import Row
 from .standings import Standings
 from .storage.folder import Folder, refuse_newer
 from .tables.writer import METADATA, write_tables
@@ -54,13 +55,17 @@ class Results:
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *_TABLES]
 
-    def table(self, name: str, columns: list[str] | None = None) -> pd.DataFrame:
+    def table(
+        self, name: str, columns: list[str] | None = None, point: "Row | None" = None
+    ) -> pd.DataFrame:
+        """Given a `point`, a row of the summary, only its rows are read."""
         path = self._tables / f"{name}.parquet"
         if self._is_snapshot and not path.exists():
             self._snapshot(with_repetitions=True)
         if not path.exists():
             raise InputError(f"{self.path}: this sweep has no table of {name}")
-        return pd.read_parquet(path, columns=columns)
+        own = None if point is None else [(key, "==", point[key]) for key in ("series", "point")]
+        return pd.read_parquet(path, columns=columns, filters=own)
 
     def report(self) -> Path:
         """Write `report.html` and its figures into the folder, and return the page's path."""

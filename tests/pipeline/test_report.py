@@ -15,6 +15,7 @@ from linksweep.report.content import Table
 from linksweep.report.groups import group_shares
 from linksweep.report.growth import fit_power_law
 from linksweep.report.latex import as_latex
+from linksweep.report.view import HIGH, VALUE, views_of
 
 GRID = {"problem": "overlap", "R_each": [0, 0.5, 1], "repetitions": 8}
 HOSTILE = r"<script>document.title = 'run'</script> $\frac{$ 100% & _x 漢"
@@ -124,6 +125,14 @@ def test_runs_get_the_success_rate_by_population(tmp_path):
     (_, low), (_, high) = axes.collections[1].get_segments()[0]
     wilson = stats.binomtest(int(solved[10]), 100).proportion_ci(method="wilson")
     assert (low, high) == pytest.approx(wilson)
+
+
+def test_a_point_in_two_series_is_known_no_better_for_it(tmp_path):
+    sweep = {"problem": "trap", "R1": 1, "measure": "runs", "population": 10, "repetitions": 20}
+    results = invent(sweep | {"series": [{}, {}]}, tmp_path, lambda settings: 0.5)
+    *_, fitness = views_of(results)
+    margin = stats.t.ppf(0.975, 19) * results.runs["fitness"][:20].sem()
+    assert list(fitness.rows[HIGH] - fitness.rows[VALUE]) == pytest.approx([margin] * 2)
 
 
 TRACE = {"generation": [1, 3, 3], "gene_a": [0, 0, 1], "gene_b": [1, 1, 4], "R": [0.5, 1.0, 1.0]}

@@ -104,11 +104,6 @@ def points_of(results: Results, measure: str) -> pd.DataFrame:
     return results.summary[results.summary["measure"] == measure]
 
 
-def places_by_point(table: pd.DataFrame) -> dict[Any, Any]:
-    """The row numbers of each series and point."""
-    return table.groupby(["series", "point"]).indices
-
-
 def views_of(results: Results) -> Iterator[View]:
     if len(bisected := points_of(results, "bisection")):
         yield _cost_view(results, "bisection", bisected)
@@ -155,8 +150,9 @@ def _run_views(results: Results, rows: pd.DataFrame) -> Iterator[View]:
     if rows["nfe"].notna().any():
         yield _cost_view(results, "runs", rows)
     if fell_short.any():
-        errors = results.table("runs", ["point", "fitness"]).groupby("point")["fitness"].sem()
-        margin = rows["point"].map(errors) * special.stdtrit(count - 1, 0.975)
+        keys = ["series", "point"]
+        errors = results.table("runs", [*keys, "fitness"]).groupby(keys)["fitness"].sem()
+        margin = rows[keys].join(errors, on=keys)["fitness"] * special.stdtrit(count - 1, 0.975)
         mean = rows["fitness"]
         reached = _with(rows, mean, mean - margin, mean + margin, kind)
         yield View("best fitness", "mean best fitness", settings, reached, reached[:0])

@@ -4,7 +4,6 @@ A selector is `sweep: query`, with a pandas query of that sweep's summary. One p
 itself. Several points of one contest stand for its winner, whose figures are from fresh rows.
 """
 
-import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
 from importlib import resources
@@ -17,12 +16,14 @@ from ..contest import SEARCH
 from ..inference import Estimate, estimate
 from ..labels import describe
 from ..report.groups import group_shares
-from ..report.view import places_by_point, through
+from ..report.view import through
 from ..results import Results
+from ..sweep.settings import is_typed
 
 Row = Mapping[str, Any]
 
 UNSOLVED = Estimate(math.inf, 0.0, np.zeros(2), False)
+_MODELS = ("partition", "switch_at")
 
 
 class Finding(NamedTuple):
@@ -41,7 +42,6 @@ def read_data(name: str) -> list[dict[str, Any]]:
 class Evidence:
     def __init__(self, sweeps: Mapping[str, Results]) -> None:
         self._sweeps = sweeps
-        self._rows_of = functools.cache(_rows_by_point)
 
     def select(self, selector: str, table: str = "summary") -> pd.DataFrame:
         """No rows, if the sweep was not run or has no such settings."""
@@ -71,18 +71,14 @@ class Evidence:
         point = _representative(results, rows)
         if point is None or point["status"] in ("pending", "error"):
             return None
-        naming = [n for n in results.about["settings"]["method"] if n[0] == "R" or n in _MODELS]
+        naming = [n for n in results.about["settings"]["method"] if is_typed(n) or n in _MODELS]
         model = describe(point, naming)
         if point["status"] != "complete":
             return Finding(point, UNSOLVED if point["status"] == "unsolved" else None, model)
         source = QUANTITIES[quantity]
-        table, places = self._rows_of(results, source.table, source.columns)
-        own = table.take(places.get((point["series"], point["point"]), []))
+        own = results.table(source.table, ["repetition", *source.columns], point)
         values = np.asarray(source.values(own, point, of), np.float64) if len(own) else None
         return Finding(point, None if values is None else estimate(values, False), model)
-
-
-_MODELS = ("partition", "switch_at")
 
 
 def _representative(results: Results, rows: pd.DataFrame) -> Row | None:
@@ -90,13 +86,6 @@ def _representative(results: Results, rows: pd.DataFrame) -> Row | None:
         best = results.best
         rows = best[best["contest"].isin(rows["contest"]) & best["point"].isin(rows["point"])]
     return {str(name): value for name, value in rows.iloc[0].items()} if len(rows) else None
-
-
-def _rows_by_point(
-    results: Results, table: str, columns: tuple[str, ...]
-) -> tuple[pd.DataFrame, Mapping[Any, Any]]:
-    rows = results.table(table, ["series", "point", "repetition", *columns])
-    return rows, places_by_point(rows)
 
 
 def _at_stage(rows: pd.DataFrame, point: Row) -> pd.DataFrame:

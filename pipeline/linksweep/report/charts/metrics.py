@@ -15,10 +15,11 @@ from ...labels import describe
 from ...results import Results
 from .. import style
 from ..content import Chart, omission
-from ..view import Settings, places_by_point, points_of
+from ..view import Settings, points_of
 
 _MOST_POINTS = 24
 _BINS = 70
+_COLUMNS = ["within_block", "value", "linked"]
 _SIDES = (True, "within a block", -1), (False, "between blocks", 1)  # the axis runs downwards
 
 
@@ -27,14 +28,11 @@ def distributions(results: Results) -> Iterator[Chart]:
     if points.empty:
         return
     settings = Settings(results, "metrics")
-    table = results.table("metrics", ["series", "point", "within_block", "value", "linked"])
-    pairs = places_by_point(table)
-    points = points[pd.MultiIndex.from_frame(points[["series", "point"]]).isin(list(pairs))]
-    for _, every in points.groupby(["metric", "nfe_filter"], sort=False):
+    for _, every in points[points["n_repetitions"] > 0].groupby(
+        ["metric", "nfe_filter"], sort=False
+    ):
         shown = every[:_MOST_POINTS]
-        samples = [
-            table.take(pairs[key]) for key in zip(shown["series"], shown["point"], strict=True)
-        ]
+        samples = [results.table("metrics", _COLUMNS, point) for _, point in shown.iterrows()]
         metric = shown["metric"].iloc[0]
         figure = _draw(samples, settings.names(shown, every), metric)
         name = describe(shown.iloc[0], ["metric", "nfe_filter"][: 1 + shown["nfe_filter"].iloc[0]])

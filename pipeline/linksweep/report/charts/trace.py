@@ -14,7 +14,7 @@ from ..groups import group_shares
 from ..view import Settings, points_of
 from .matrices import draw_matrix
 
-TRACE_COLUMNS = ["series", "point", "repetition", "generation", "gene_a", "gene_b", "R"]
+_COLUMNS = ["repetition", "generation", "gene_a", "gene_b", "R"]
 _MOST_POINTS = 4
 _MOST_GENERATIONS = 8
 _MOST_GENES = 150
@@ -25,10 +25,10 @@ def traces(results: Results) -> Iterator[Item]:
     points = points_of(results, "trace")
     if points.empty:
         return
-    settings, links = Settings(results, "trace"), results.table("trace", TRACE_COLUMNS)
+    settings = Settings(results, "trace")
     for place, name in enumerate(settings.names(points[:_MOST_POINTS], points)):
         point = points.iloc[place]
-        trace = links[(links["point"] == point["point"]) & (links["series"] == point["series"])]
+        trace = results.table("trace", _COLUMNS, point)
         if trace.empty:
             yield f"{name}: no generation has a link."
             continue
