@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .labels import identifying, points_as_text, status_counts
+from .labels import points_as_text, status_counts
 from .results import Results
 from .storage.folder import STORE
 from .storage.lock import living_owner
@@ -66,8 +66,8 @@ def _show_points(results: Results, rows: pd.DataFrame, title: str) -> None:
     if rows.empty:
         print(f"{title}: none")
         return
-    alike = results.summary[results.summary["measure"].isin(rows["measure"])]
-    names = identifying(alike, results.about["settings"])
-    print_table(title, *points_as_text(rows[:_MOST_ROWS], names))
+    print_table(
+        title, *points_as_text(rows[:_MOST_ROWS], results.summary, results.about["settings"])
+    )
     if len(rows) > _MOST_ROWS:
         print(f"and {len(rows) - _MOST_ROWS:,} more, in the tables")

@@ -99,12 +99,13 @@ def identifying(summary: pd.DataFrame, settings: Mapping[str, list[str]]) -> lis
 
 
 def points_as_text(
-    points: pd.DataFrame, names: list[str], *more: str
+    points: pd.DataFrame, summary: pd.DataFrame, settings: Mapping[str, list[str]], *more: str
 ) -> tuple[list[str], list[list[str]]]:
     """Headings and rows, without the columns that are blank.
 
     A heading that ends in a space is that of a column of numbers.
     """
+    names = identifying(summary[summary["measure"].isin(points["measure"])], settings)
     rows = [row for _, row in points.iterrows()]
     columns = {
         "series": list(points["series"]),
@@ -120,7 +121,7 @@ def _solved(row: Row) -> str:
     if row["status"] == "error":
         return "error"
     has_no_optimum = row["status"] == "complete" and pd.isna(row["nfe"])
-    is_blank = has_no_optimum or bool(pd.isna(row["n_solved"]))
+    is_blank = has_no_optimum or not row["n_repetitions"] or bool(pd.isna(row["n_solved"]))
     return "" if is_blank else f"{row['n_solved']:.0f}/{row['n_repetitions']}"
 
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -235,6 +236,19 @@ def test_the_tables_are_written_as_latex(hostile):
 
 def test_a_partition_cannot_become_an_argument_in_latex():
     assert "\n{[}1{]}{[}2{]} & 5 \\\\\n" in as_latex(Table("", "", ("a", "b "), [("[1][2]", "5")]))
+
+
+def test_latex_gets_only_signs_that_it_knows():
+    table = Table("", "", ("a",), [("\N{GREEK SMALL LETTER LAMDA} ≈ Δ --x e\u0301",)])
+    assert "\n$\\lambda$ $\\approx$ $\\Delta$ -{}-x é \\\\\n" in as_latex(table)
+
+
+def test_a_wide_table_wraps_its_text_and_repeats_its_headings_on_each_page():
+    rows = [("short", "some words " * 30, "5")] * 15
+    text = as_latex(Table("", "", ("a", "b", "c "), rows))
+    (width,) = re.findall(r"\\begin\{longtable\}\{lp\{([\d.]+)em\}r\}", text)
+    assert 40 < float(width) < 45 and r"\endhead" in text
+    assert r"\begin{tabular}" in as_latex(Table("", "", ("a", "b", "c "), rows[:2]))
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on the PATH")

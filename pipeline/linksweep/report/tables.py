@@ -78,8 +78,8 @@ def _with_series(results: Results, row: Row, columns: list[str]) -> str:
 def _points_table(
     results: Results, name: str, caption: str, points: pd.DataFrame, last: str
 ) -> Table:
-    columns = identifying(results.summary, results.about["settings"])
-    headings, rows = points_as_text(points[:_MOST_ROWS], columns, last)
+    shown, settings = points[:_MOST_ROWS], results.about["settings"]
+    headings, rows = points_as_text(shown, results.summary, settings, last)
     return _table(name, caption, headings, rows, len(points))
 
 
