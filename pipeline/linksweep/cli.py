@@ -1,6 +1,8 @@
 """The `linksweep` command: its arguments and exit statuses. It imports nothing slow."""
 
 import argparse
+import atexit
+import gc
 import os
 import shlex
 import sys
@@ -17,6 +19,9 @@ _STATUSES = "Exit status: 0 done, 1 some work failed, 2 bad input, 130 or 143 in
 def main(arguments: Sequence[str] | None = None) -> int:
     typed = list(sys.argv[1:] if arguments is None else arguments)
     options = _parser().parse_args(typed)
+    if arguments is None:  # the process is ours, and its imports leave many objects to search
+        gc.set_threshold(10_000)
+        atexit.register(gc.freeze)
     resumable = options.command in ("run", "reproduce") and not getattr(options, "dry_run", False)
     again = (
         f" Finished rows are saved. To resume: linksweep {shlex.join(typed)}" if resumable else ""
