@@ -76,8 +76,8 @@ class Publisher(contextlib.ExitStack):
         if not isinstance(item, Chart):
             return item
         name = self._unused(item.name, "figures/{}.png")
+        _lay_out(item)
         png = _rendered(item, format="png")
-        item.figure.set_layout_engine("none")  # laying it out is half of the cost
         self.file(f"figures/{name}.png", png)
         self.file(
             f"figures/{name}.pdf", _rendered(item, format="pdf", metadata={"CreationDate": None})
@@ -91,6 +91,13 @@ class Publisher(contextlib.ExitStack):
             number += 1
             name = f"{stem}-{number}"
         return name
+
+
+def _lay_out(chart: Chart) -> None:
+    """Once, since a figure that keeps its engine is drawn twice for each file."""
+    if engine := chart.figure.get_layout_engine():
+        engine.execute(chart.figure)
+        chart.figure.set_layout_engine(None)
 
 
 def _rendered(chart: Chart, **options: Any) -> bytes:

@@ -38,7 +38,7 @@ STYLE: dict[str, Any] = {
     "grid.color": "#e8e8e8",
     "lines.linewidth": 1.2,
     "lines.markersize": 4,
-    "savefig.dpi": 220,
+    "figure.dpi": 220,
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "text.parse_math": False,  # users' names are text
 }

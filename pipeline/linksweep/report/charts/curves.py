@@ -1,5 +1,6 @@
 """A quantity along each numeric axis; along the problem's size, with a power law."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from .marks import mark, value_axis
 MOST_LINES = len(style.COLOURS)  # in a panel
 _MOST_PANELS = 6
 _MOST_AXES = 3
+_MOST_SORTED = 100  # lines that are sorted into panels
 
 
 class Line(NamedTuple):
@@ -59,8 +61,10 @@ def _is_size(view: View, rows: pd.DataFrame, axis: str) -> bool:
     return not rows.drop_duplicates([axis, *others]).duplicated(["length", *others]).any()
 
 
-def _lines(view: View, axis: str) -> Iterator[Line]:
-    """Where the other settings of the method make too many, only the best are followed."""
+def _lines(view: View, axis: str) -> tuple[list[Line], int]:
+    """The first few, and the number of all. Among too many methods, only the best are followed."""
+    lines: list[Line] = []
+    total = 0
     for series, rows in view.rows.groupby("series", sort=False):
         if axis not in _numeric_axes(view, rows):
             continue
@@ -71,12 +75,13 @@ def _lines(view: View, axis: str) -> Iterator[Line]:
         columns = [name for name in others if not (is_crowded and name in methods)]
         if is_crowded and axis not in view.settings.method:
             rows, methods = leaders, []
-        for _, own in rows.dropna(subset=axis).groupby(
-            ["series", *columns], dropna=False, sort=False
-        ):
+        groups = rows.dropna(subset=axis).groupby(["series", *columns], dropna=False, sort=False)
+        total += groups.ngroups
+        for _, own in itertools.islice(groups, _MOST_SORTED - len(lines)):
             if is_crowded and methods:
                 own = through(own, leaders.loc[own["contest"].iloc[0]], methods)
-            yield Line(own, columns, is_crowded)
+            lines.append(Line(own, columns, is_crowded))
+    return lines, total
 
 
 def _panels(view: View, axis: str, lines: list[Line]) -> list[tuple[str, list[Line]]]:
@@ -104,9 +109,9 @@ def _panels(view: View, axis: str, lines: list[Line]) -> list[tuple[str, list[Li
 
 
 def _along(view: View, axis: str) -> Iterator[Chart | Table]:
-    lines = list(_lines(view, axis))
-    is_size = all(_is_size(view, line.rows, axis) for line in lines[:100])
-    every = _panels(view, axis, lines[:100])
+    lines, total = _lines(view, axis)
+    is_size = all(_is_size(view, line.rows, axis) for line in lines)
+    every = _panels(view, axis, lines)
     shown = every[:_MOST_PANELS]
     with_legend = 2.3 + style.LINE * max(len(group) + 1 for _, group in shown)
     figure, panels = style.panels(len(shown), 2, with_legend if len(shown) > 1 else 2.9)
@@ -138,9 +143,7 @@ def _along(view: View, axis: str) -> Iterator[Chart | Table]:
         caption += " Where there are many models, the curve follows the best."
     caption += " Straight lines are fitted power laws, with their exponents." * bool(fits)
     caption += view.settings.held(pd.concat([line.rows for line in drawn]))
-    yield Chart(
-        f"{view.name} by {axis}", figure, caption + omission(len(drawn), len(lines), "curves")
-    )
+    yield Chart(f"{view.name} by {axis}", figure, caption + omission(len(drawn), total, "curves"))
     if fits:
         caption = "The exponent b of N_fe = a * genes^b, fitted to the measured points."
         yield Table("exponents", caption, ("curve", "exponent ", "95% interval "), fits)
