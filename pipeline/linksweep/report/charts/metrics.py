@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from linksweep_core.arrays import Floats
 
 from ...labels import describe
-from ...results import Results
+from ...tables.reader import ResultTables
 from .. import style
 from ..content import Chart, omission
 from ..view import Settings, points_of
@@ -23,7 +23,7 @@ _COLUMNS = ["within_block", "value", "linked"]
 _SIDES = (True, "within a block", -1), (False, "between blocks", 1)  # the axis runs downwards
 
 
-def distributions(results: Results) -> Iterator[Chart]:
+def distributions(results: ResultTables) -> Iterator[Chart]:
     points = points_of(results, "metrics")
     if points.empty:
         return

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib import colormaps, ticker
 from matplotlib.artist import Artist
 
-from ...results import Results
+from ...tables.reader import ResultTables
 from .. import style
 from ..content import Chart, Item, omission
 from ..groups import group_shares
@@ -21,7 +21,7 @@ _MOST_GENES = 150
 _MOST_SIZES = 7
 
 
-def traces(results: Results) -> Iterator[Item]:
+def traces(results: ResultTables) -> Iterator[Item]:
     points = points_of(results, "trace")
     if points.empty:
         return
