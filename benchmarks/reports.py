@@ -77,7 +77,8 @@ def _timed(kind: str, results: linksweep.Results) -> Iterator[Figure]:
     page = results.report()
     seconds, usage = time.process_time() - start, watched("report", results.path)
     table = results.path / f"{MEASURES[results.summary['measure'][0]].table}.parquet"
-    label = f"{kind}, {len(results.summary):,} points and {pq.read_metadata(table).num_rows:,} rows"
+    points, rows = len(results.summary), pq.read_metadata(table).num_rows
+    label = f"{kind}, {points:,} point{'s' * (points > 1)}, {rows:,} rows"
     yield f"{label}: from Python", seconds, "s of CPU time"
     yield f"{label}: the command", usage.seconds, "s"
     yield f"{label}: its memory", usage.driver_megabytes, "MB"
