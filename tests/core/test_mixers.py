@@ -62,6 +62,15 @@ def test_the_budget_is_spent_and_never_exceeded(mixer):
         assert (row.solved, row.nfe) == (False, budget)
 
 
+@pytest.mark.parametrize("mixer", [dsmga2, gomea])
+def test_running_out_of_budget_is_not_converging(mixer):
+    whole = runs(mixer(), arena(trap(5), converge=True), 100, 300)
+    budget = int(0.93 * np.median(whole["nfe"]))
+    cut = runs(mixer(), arena(trap(5), converge=True, budget=budget), 100, 300)
+    # The last generation of a whole run may go on a little after all members are optimal.
+    assert (whole["nfe"][cut["solved"]] <= 1.03 * budget).all()
+
+
 @every_mixer
 @pytest.mark.parametrize("limit", [0, 1])
 def test_generations_are_limited(mixer, limit):

@@ -95,7 +95,9 @@ def _force_improvement(run: Run, masks: Words, spare: Words, fitness: float) -> 
     """Take masks from the best genome until one helps. If none does, become that genome."""
     genome, trial = spare[0], spare[1]
     for mask in masks:
-        if graft(genome, run.best, mask, trial) and not finished(run):
+        if graft(genome, run.best, mask, trial):
+            if finished(run):  # to become the best genome untried would look like convergence
+                return fitness
             tried = evaluate_one(run, trial)
             if fitter(run, tried, fitness):
                 copy(trial, genome)
