@@ -20,8 +20,8 @@ from ..execution.batch import Job, Piece
 from ..interrupts import held
 from . import task
 from .backlog import Backlog, Batch
+from .base import Cluster
 from .roster import Roster, Worker
-from .where import Cluster
 
 _MOST_LOSSES = 4
 _TEND_SECONDS = 0.25

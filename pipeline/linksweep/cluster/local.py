@@ -11,8 +11,8 @@ from distributed import Client, Security
 
 from ..errors import RunError
 from ..processes import kill_tree, start_module
+from .base import Cluster
 from .scheduler import OwnScheduler, own_scheduler
-from .where import Cluster
 
 _MOST_FALSE_STARTS = 3  # in a row, for each worker
 

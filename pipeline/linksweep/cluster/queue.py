@@ -26,10 +26,10 @@ from ..errors import RunError, described
 from ..interrupts import held
 from ..storage.files import TEMPORARY, writing
 from ..storage.lock import beating, remove_leftovers
+from .base import Cluster
 from .dialects import number
 from .scheduler import OwnScheduler, own_scheduler
 from .scripts import CERTIFICATE, KEY, Scripts
-from .where import Cluster
 
 _MOST_FAILURES = 3  # in a row, once the queue has been seen to work
 _POLL_SECONDS = 1.0, 30.0  # at first and at last; the queue's controller serves other people too

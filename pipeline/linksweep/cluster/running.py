@@ -10,7 +10,7 @@ from distributed import Client
 from distributed.utils import silence_logging_cmgr
 
 from ..errors import InputError, RunError
-from .where import Cluster
+from .base import Cluster
 
 _CONNECT_SECONDS = 10
 

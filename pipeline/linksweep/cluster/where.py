@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, suggestion
+from .base import Cluster
 from .dialects import DIALECTS
 
 if TYPE_CHECKING:
@@ -14,13 +15,6 @@ if TYPE_CHECKING:
 
 QUEUES = tuple(DIALECTS)
 _MOST = 100_000
-
-
-class Cluster(Protocol):
-    client: "Client"
-
-    def tend(self) -> str:
-        """Replace lost workers, or raise `RunError`. Returns what to say while none has come."""
 
 
 @dataclass(frozen=True)
