@@ -17,11 +17,14 @@ def _prepare(experiment: Experiment, seed: np.uint64, _: int) -> Sampler:
     models: dict[int, Pairs] = {}
 
     def observe(generation: int, matrix: Floats) -> None:
-        unshuffled = matrix[np.ix_(arena.position, arena.position)]
-        a, b = np.nonzero(np.triu(unshuffled, 1))
-        models[generation] = Pairs(a, b, unshuffled[a, b])
+        linked = np.flatnonzero(matrix != 0)
+        a, b = (gene_at[bits] for bits in np.divmod(linked, len(matrix)))
+        order = np.flatnonzero(a < b)
+        order = order[np.argsort((a * len(matrix) + b)[order])]
+        models[generation] = Pairs(a[order], b[order], matrix.ravel()[linked[order]])
 
     arena = experiment.arena(seed, observer=observe)
+    gene_at = np.argsort(arena.position)
     size = experiment.settings["population"]
     run = sampler(repetitions.runs, experiment, arena, size, repetitions.RUN)
 
