@@ -1,9 +1,11 @@
 """The GA with a typed model, ready for `harness.runs` or `harness.bisections`."""
 
+from functools import partial
+
 import harness
 from linksweep_core.algorithms.fixed import fixed
-from linksweep_core.crossovers import CROSSOVERS
-from linksweep_core.generational import Generational
+from linksweep_core.crossovers import make_crossover
+from linksweep_core.generational import Generational, Survival
 from linksweep_core.models import typed_model
 from linksweep_core.tabulation import positions_for
 
@@ -11,6 +13,6 @@ from linksweep_core.tabulation import positions_for
 def fixed_ga(problem, by_type, crossover="chain", tournament=2, rtr=False, **rules):
     models = [typed_model(problem, by_type)]
     position = positions_for(problem, models)
-    variation = fixed(models, position, lambda links: CROSSOVERS[crossover](links, problem.length))
+    variation = fixed(models, position, partial(make_crossover, crossover, problem.length))
     arena = harness.arena(problem, position=position, **rules)
-    return Generational(variation, tournament, rtr), arena
+    return Generational(variation, Survival(tournament, rtr)), arena

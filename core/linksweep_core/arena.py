@@ -10,12 +10,14 @@ from .arrays import Floats, Genes, Integers, Records
 from .bits import pack, unpack
 from .cache import call, unchecked
 from .callbacks import FitnessCallback, address_of, model_callback
+from .evaluation import new_memo
 from .landscape import landscape_of
 from .problem import Problem
 from .random import new_random
 from .run import TALLY, BadFitness, Rules, Run, evaluate
 
 UNLIMITED = 2**62
+_ROOM = 2**12
 _BATCH_BYTES = 2**25  # of genes in one call of a fitness function
 
 
@@ -48,8 +50,8 @@ class Arena:
         landscape = landscape_of(problem, self.position)
         words, most = landscape.alleles.shape[1], max(limits.max_population, 4 * problem.length)
         rows = min(most, _BATCH_BYTES // problem.length) if problem.function else 0
-        genes, values = np.empty((rows, problem.length), np.uint8), np.empty(rows)
-        self._function = FitnessCallback(problem, genes, values) if problem.function else None
+        genes = np.empty((rows, problem.length), np.uint8)
+        self._function = FitnessCallback(problem, genes) if problem.function else None
         self._observer = model_callback(observer) if observer else None
         self.run = Run(
             problem.length,
@@ -59,9 +61,11 @@ class Arena:
             landscape,
             np.zeros(1, TALLY) if tally is None else tally,
             np.zeros(words, np.uint64),
+            new_memo(landscape),
+            (np.empty(_ROOM, np.uint64), np.empty(_ROOM, np.uint64)),
             np.empty(most, np.uint64),
             genes,
-            values,
+            self._function.values if self._function else np.empty(0),
             self._function.address if self._function else 0,
             address_of(self._observer),
         )

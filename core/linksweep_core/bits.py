@@ -48,8 +48,9 @@ def copy(source: Words, target: Words) -> None:
 def unpack(genomes: Words, position: Integers, genes: Genes) -> None:
     """Write `genes[member, gene]` for a population that keeps each gene at its `position`."""
     for member in range(len(genes)):
+        row, genome = genes[member], genomes[:, member]
         for gene in range(len(position)):
-            genes[member, gene] = bit_at(genomes[:, member], position[gene])
+            row[gene] = bit_at(genome, position[gene])
 
 
 @kernel

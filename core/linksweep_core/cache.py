@@ -44,7 +44,8 @@ def compiled(function: Callable[P, R], *examples: Any) -> Callable[P, R]:
 def unchecked(function: Callable[P, R], *examples: Any) -> Callable[P, R]:
     """`compiled`, less the look at each call's types, which takes microseconds. They must match."""
     dispatcher: Any = compiled(function, *examples)
-    entry_point: Callable[P, R] = dispatcher.get_overload(dispatcher.signatures[0])
+    (only,) = dispatcher.overloads.values()
+    entry_point: Callable[P, R] = only.entry_point
     return entry_point
 
 

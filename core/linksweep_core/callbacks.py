@@ -1,5 +1,6 @@
 """Fitness functions and observers as C functions, which kernels call by address."""
 
+import array
 import ctypes
 import functools
 from collections.abc import Callable
@@ -13,35 +14,39 @@ from .arrays import Floats, Genes
 from .machine import Callback
 from .problem import Problem
 
+# Takes only the first argument of a `Callback`, since ctypes is slow to convert each.
+_Counted = ctypes.CFUNCTYPE(None, ctypes.c_int64)
+
 
 class FitnessCallback:
     """Fills `values` for the first rows of `genes`. No exception can cross C, so one leaves NaN."""
 
-    def __init__(self, problem: Problem, genes: Genes, values: Floats) -> None:
+    def __init__(self, problem: Problem, genes: Genes) -> None:
         self.error: BaseException | None = None
-        self._problem, self._genes, self._values = problem, genes, values
-        self._first = genes[0]
+        self._function: Any = problem.function
+        self._batch, self._genes, self._copy_first = problem.batch, genes, genes[0].copy
+        self._numbers = array.array("d", [0.0]) * len(genes)  # quicker to set than numpy's
+        self.values: Floats = np.frombuffer(self._numbers)
         if is_jitted(problem.function) and not problem.batch:
             self._pointer = _compiled_loop(problem.function).ctypes
         else:
-            self._pointer = Callback(self._call)
+            self._pointer = _Counted(self._call)
         self.address = address_of(self._pointer)
 
-    def _call(self, _: int, count: int, __: int, ___: int) -> None:
-        function, values, done = self._problem.function, self._values, 0
-        assert function is not None
+    def _call(self, count: int) -> None:
+        function, numbers, done = self._function, self._numbers, 0
         try:  # on copies, since the function may keep or change its argument
-            if self._problem.batch:
-                values[:count] = _checked_batch(function(self._genes[:count].copy()), count)
+            if self._batch:
+                self.values[:count] = _checked_batch(function(self._genes[:count].copy()), count)
             elif count == 1:  # as the mixing algorithms call it, for whom the loop is slow to start
-                values[0] = function(self._first.copy())
+                numbers[0] = function(self._copy_first())
             else:
                 for row in self._genes[:count].copy():
-                    values[done] = function(row)
+                    numbers[done] = function(row)
                     done += 1
         except BaseException as error:
             self.error = self.error or error
-            values[done:count] = np.nan
+            self.values[done:count] = np.nan
 
 
 def _checked_batch(values: Any, count: int) -> Any:
@@ -52,7 +57,7 @@ def _checked_batch(values: Any, count: int) -> Any:
 
 @functools.lru_cache(maxsize=16)
 def _compiled_loop(function: Any) -> Any:
-    def loop(genes: Any, count: int, length: int, values: Any) -> None:
+    def loop(count: int, genes: Any, length: int, values: Any) -> None:
         rows = numba.carray(genes, (count, length))
         for member in range(count):
             try:
@@ -61,7 +66,7 @@ def _compiled_loop(function: Any) -> Any:
                 values[member] = np.nan
 
     pointer, integer = numba.types.CPointer, numba.int64
-    signature = numba.void(pointer(numba.uint8), integer, integer, pointer(numba.float64))
+    signature = numba.void(integer, pointer(numba.uint8), integer, pointer(numba.float64))
     return numba.cfunc(signature)(loop)
 
 

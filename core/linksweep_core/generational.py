@@ -7,6 +7,7 @@ import numpy as np
 from .arrays import Floats, Indices, Words
 from .bits import ALL, ZERO
 from .jit import allocating, inlined, interface, plugin
+from .machine import in_rows
 from .replacement import replace_nearest
 from .run import Ending, Run, affords, evaluate, randomise, succeeded
 from .selection import select
@@ -28,30 +29,48 @@ class Variation(Protocol):
         """Turn the winners in `brood.children` into the members of `generation`."""
 
 
+class Survival(NamedTuple):
+    """Who become parents, and which children stay."""
+
+    tournament: int
+    rtr: bool
+
+
+def survival(tournament: int, replacement: str) -> Survival:
+    return Survival(tournament, replacement == "rtr")
+
+
 @plugin
 class Generational(NamedTuple):
     """Select, vary, evaluate and replace. Variation may not bring back a lost allele."""
 
     variation: Variation
-    tournament: int
-    rtr: bool
+    survival: Survival
 
     def search(self, run: Run, size: int) -> Ending:
         if not affords(run, size):
             return Ending(False, 0)
-        brood, entrants = new_brood(run, size, self.tournament)
-        return _evolve(self, run, brood, entrants, np.empty(size) if self.rtr else brood.fitness)
+        brood, entrants = new_brood(run, size, self.survival.tournament)
+        child_fitness = np.empty(size) if self.survival.rtr else brood.fitness
+        return _evolve(self, run, brood, entrants, child_fitness)
 
 
 @allocating
 def new_brood(run: Run, size: int, tournament: int) -> tuple[Brood, Indices]:
-    """Room for a population, and for the entrants of its tournaments."""
-    memory = np.empty((2 * run.words + 1, size), np.uint64)
-    room = size * (tournament + 1) // 2
-    rest = np.empty(room + (size + 68) * run.words + size, np.uint64)  # a tiny run feels each call
-    indices, space = rest[:room].view(np.uint32), rest[room:]
-    parents, children, fitness = memory[1 : run.words + 1], memory[run.words + 1 :], memory[0]
+    """Memory for a run's one population, and for the entrants of its tournaments."""
+    # Two blocks, since a loop over parts of one block at unequal strides is not vectorised.
+    rows, split = 2 * run.words + 1, size * (tournament + 1) // 2
+    table = in_rows(_memory(run.rooms[0], rows * size), rows, size)
+    rest = _memory(run.rooms[1], split + (size + 68) * run.words + size)
+    indices, space = rest[:split].view(np.uint32), rest[split:]
+    parents, children, fitness = table[1 : run.words + 1], table[run.words + 1 :], table[0]
     return Brood(parents, fitness.view(np.float64), indices[:size], children, space), indices[size:]
+
+
+@allocating
+def _memory(room: Words, words: int) -> Words:
+    """A tiny run would spend a tenth of its time on allocating."""
+    return room[:words] if words <= len(room) else np.empty(words, np.uint64)
 
 
 @inlined
@@ -80,7 +99,7 @@ def _evolve(
             return Ending(succeeded(run, brood.fitness), generation)
         generation += 1
         evaluate(run, brood.children, child_fitness)
-        if algorithm.rtr:
+        if algorithm.survival.rtr:
             population, offspring = (brood.parents, brood.fitness), (brood.children, child_fitness)
             tie = run.landscape.tie
             replace_nearest(run.random, run.length, tie, population, offspring, brood.space)

@@ -1,152 +1,158 @@
 """A problem in the form that kernels evaluate, for genes stored at given bits."""
 
 import functools
+import itertools
 import sys
 from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Integers, Records, Words, record_type
-from .bits import words_for
-from .jit import inlined
-from .machine import popcount
-from .problem import Problem, Term
+from .arrays import Flags, Floats, Indices, Integers, Records, Words, record_type
+from .bits import ONE, words_for
+from .problem import Problem
 from .tabulation import merged_terms
 
-# A table's index is the sum of its pieces, each read from one word.
-_TABLE = record_type(first=np.uint32, stop=np.uint32, offset=np.uint64, counts_ones=np.bool_)
+# A table's index is the sum of its pieces, each read from one word. A *plain* table's is one run
+# of bits as it stands, and `plain` counts such tables in a row from this one.
+_TABLE = record_type(
+    first=np.uint32, stop=np.uint32, offset=np.uint64, plain=np.uint32, counts_ones=np.bool_
+)
 _PIECE = record_type(
     word=np.uint32, shift=np.uint64, mask=np.uint64, place=np.uint64, inverted=np.uint64
 )
+_USE = record_type(table=np.uint32, step=np.int32)  # what a gene of 1 adds to a table's index
 
 
 class Landscape(NamedTuple):
     tables: Records
     pieces: Records
     values: Floats
+    first_use: Indices  # of each bit
+    uses: Records
+    whole: bool  # whether all values are whole numbers, whose sum is the same in any order
     position: Integers  # the bit of each gene
     alleles: Words  # rows: the bits that hold a gene; that every optimum has set; has clear
     goal: float  # the lowest fitness that is optimal
-    ceiling: (
-        float  # the highest that is possible: infinite if no sum of the tables exceeds the optimum
-    )
+    ceiling: float  # the highest that is possible; infinite if no sum can exceed the optimum
     tie: float
 
 
+class _Terms(NamedTuple):
+    """All that does not depend on where genes are stored, since a shuffle changes that often."""
+
+    offset: Integers  # of each table in `values`, in which equal blocks share one
+    counts_ones: Flags
+    values: Floats
+    whole: bool
+    highest: float
+    needed: tuple[Integers, Integers]  # the genes that are 1 in every optimum, and those that are 0
+    table: Integers  # this and the rest: of each gene of each table
+    place: Integers
+    gene: Integers
+    inverted: Flags
+
+
 def landscape_of(problem: Problem, position: Integers) -> Landscape:
-    return _landscape_of(problem, tuple(position.tolist()))
+    return _landscape_of(problem, position.astype(np.int64).tobytes())
 
 
 @functools.lru_cache(maxsize=16)
-def _landscape_of(problem: Problem, position: tuple[int, ...]) -> Landscape:
-    terms = merged_terms(problem)
-    pieces: list[tuple[int, ...]] = []
-    tables, offsets, size = [], {}, 0
-    for term in terms:
-        content = term.table.tobytes()
-        if content not in offsets:  # equal blocks share a table
-            offsets[content], size = size, size + len(term.table)
-        own = _counting_pieces(term, position) if term.counts_ones else _runs(term, position)
-        tables.append((len(pieces), len(pieces) + len(own), offsets[content], term.counts_ones))
-        pieces += own
-    alleles = np.zeros((3, words_for(max(position) + 1)), np.uint64)
-    for row, genes in zip(alleles, (range(problem.length), *_needed(problem)), strict=True):
-        for gene in genes:
-            row[position[gene] >> 6] |= np.uint64(1 << position[gene] % 64)
+def _landscape_of(problem: Problem, stored: bytes) -> Landscape:
+    terms, position = _terms_of(problem), np.frombuffer(stored, np.int64).copy()
+    bit, bits = position[terms.gene], 64 * words_for(int(position.max()) + 1)
+    alleles = np.zeros((3, bits), np.bool_)
+    alleles[0, position] = True
+    alleles[1, position[terms.needed[0]]] = alleles[2, position[terms.needed[1]]] = True
     optimum = problem.optimum
     ceiling = sys.float_info.max if optimum is None else float(optimum + problem.slack)
-    highest = sum(term.table.max() for term in terms)
     return Landscape(
-        np.array(tables, _TABLE),
-        np.array(pieces, _PIECE),
-        np.frombuffer(b"".join(offsets)).copy(),
-        np.array(position),
-        alleles,
+        *_tables_and_pieces(terms, bit),
+        terms.values,
+        *_uses(terms, bit, bits),
+        terms.whole,
+        position,
+        np.packbits(alleles, axis=1, bitorder="little").view(np.uint64),
         np.inf if optimum is None else float(optimum - problem.slack),
-        np.inf if terms and highest <= ceiling else ceiling,
+        np.inf if problem.terms and terms.highest <= ceiling else ceiling,
         problem.tie,
     )
 
 
-def _runs(term: Term, position: tuple[int, ...]) -> list[tuple[int, ...]]:
-    """A piece for each run of the term's genes that is stored consecutively."""
-    runs: list[list[int]] = []
-    for place, gene in enumerate(term.genes):
-        word, shift = divmod(position[gene], 64)
-        if not (place and shift and position[gene] == position[term.genes[place - 1]] + 1):
-            runs.append([word, shift, 0, place, 0])
-        runs[-1][2] = runs[-1][2] << 1 | 1
-        runs[-1][4] |= (gene in term.inverted) << shift
-    return [tuple(run) for run in runs]
+def _tables_and_pieces(terms: _Terms, bit: Integers) -> tuple[Records, Records]:
+    """A piece is a run of genes that are stored in order, or all that a word has to count."""
+    counted = terms.counts_ones[terms.table]
+    order = np.lexsort((np.where(counted, bit, terms.place), terms.table))
+    bit, inverted = bit[order], terms.inverted[order]
+    begins = np.ones(len(bit), np.bool_)
+    begins[1:] = (np.diff(terms.table) > 0) | (np.diff(bit >> 6) != 0)
+    begins[1:] |= (np.diff(bit) != 1) & ~counted[1:]
+    first, mask = np.flatnonzero(begins), ONE << (bit & 63).astype(np.uint64)
+    pieces = np.zeros(len(first), _PIECE)
+    pieces["word"], pieces["shift"] = np.divmod(bit[first], 64)
+    pieces["mask"] = np.bitwise_or.reduceat(mask, first) >> pieces["shift"]
+    pieces["place"] = terms.place[first]
+    pieces["inverted"] = np.bitwise_or.reduceat(mask * inverted, first)
+
+    numbers, tables = np.arange(len(terms.offset)), np.zeros(len(terms.offset), _TABLE)
+    tables["first"] = np.searchsorted(terms.table[first], numbers)
+    tables["stop"] = np.searchsorted(terms.table[first], numbers + 1)
+    tables["offset"], tables["counts_ones"] = terms.offset, terms.counts_ones
+    plain = (tables["stop"] - tables["first"] == 1) & (pieces["inverted"][tables["first"]] == 0)
+    others = np.append(numbers[~plain | terms.counts_ones], len(numbers))
+    tables["plain"] = others[np.searchsorted(others, numbers)] - numbers
+    return tables, pieces
 
 
-def _counting_pieces(term: Term, position: tuple[int, ...]) -> list[tuple[int, ...]]:
-    """A piece for each word that holds some of the term's genes."""
-    pieces: dict[int, list[int]] = {}
-    for gene in term.genes:
-        word, shift = divmod(position[gene], 64)
-        piece = pieces.setdefault(word, [word, 0, 0, 0, 0])
-        piece[2] |= 1 << shift
-        piece[4] |= (gene in term.inverted) << shift
-    return [tuple(piece) for piece in pieces.values()]
+def _uses(terms: _Terms, bit: Integers, bits: int) -> tuple[Indices, Records]:
+    uses, order = np.zeros(len(bit), _USE), np.argsort(bit)
+    size = 1 << np.where(terms.counts_ones[terms.table], 0, terms.place)
+    uses["table"], uses["step"] = terms.table[order], np.where(terms.inverted, -size, size)[order]
+    return np.searchsorted(bit[order], np.arange(bits + 1)).astype(np.uint32), uses
 
 
 @functools.lru_cache(maxsize=16)
-def _needed(problem: Problem) -> tuple[list[int], list[int]]:
-    """Genes that are 1 in every optimum, and genes that are 0, as far as single tables show."""
-    needed: tuple[list[int], list[int]] = ([], [])
-    if problem.optimum is None:
-        return needed
+def _terms_of(problem: Problem) -> _Terms:
     terms = merged_terms(problem)
-    spare = sum(term.table.max() for term in terms) - problem.optimum + 2 * problem.slack
-    for term in terms:
-        possible = np.flatnonzero(term.table >= term.table.max() - spare)
-        for place, gene in enumerate(term.genes):
+    contents = [term.table.tobytes() for term in terms]
+    distinct = dict.fromkeys(contents)
+    starts = itertools.accumulate((len(content) // 8 for content in distinct), initial=0)
+    offsets, values = dict(zip(distinct, starts, strict=False)), np.frombuffer(b"".join(distinct))
+    uses = [
+        (table, place, gene, gene in term.inverted)
+        for table, term in enumerate(terms)
+        for place, gene in enumerate(term.genes)
+    ]
+    table, place, gene, inverted = np.array(uses, np.int64).reshape(-1, 4).T.copy()
+    highest = sum(float(term.table.max()) for term in terms)
+    return _Terms(
+        np.array([offsets[content] for content in contents], np.int64),
+        np.array([term.counts_ones for term in terms], np.bool_),
+        values.copy(),
+        bool((values % 1 == 0).all() and abs(values).max(initial=0) * len(terms) < 2**52),
+        highest,
+        _needed(problem, highest),
+        table,
+        place,
+        gene,
+        inverted > 0,
+    )
+
+
+def _needed(problem: Problem, highest: float) -> tuple[Integers, Integers]:
+    """As far as single tables show."""
+    needed: tuple[list[int], list[int]] = ([], [])
+    if problem.optimum is not None:
+        spare = highest - problem.optimum + 2 * problem.slack
+        for term in merged_terms(problem):
+            possible = np.flatnonzero(term.table >= term.table.max() - spare)
             if term.counts_ones:
-                can_be = [(possible < len(term.genes)).any(), (possible > 0).any()]
+                every = (1 << len(term.genes)) - 1
+                in_all = every * bool((possible == len(term.genes)).all())
+                in_some = every * bool(possible.any())
             else:
-                can_be = [(possible >> place & 1 == allele).any() for allele in (0, 1)]
-            if not all(can_be):
-                needed[int(can_be[0]) ^ (gene in term.inverted)].append(gene)
-    return needed
-
-
-@inlined
-def _share_of_index(piece: np.record, word: np.uint64, counts_ones: bool) -> np.uint64:
-    bits = ((word ^ piece.inverted) >> piece.shift) & piece.mask
-    return np.uint64(popcount(bits)) if counts_ones else np.uint64(bits << piece.place)
-
-
-@inlined
-def sum_tables(landscape: Landscape, genomes: Words, index: Words, fitness: Floats) -> None:
-    """The fitness of each member, table by table. `index` is working space."""
-    size = len(fitness)
-    for table in landscape.tables:
-        is_first = table.first == 0
-        values, piece = landscape.values[table.offset :], landscape.pieces[table.first]
-        if table.stop - table.first == 1 and not (table.counts_ones or piece.inverted):
-            row, shift, mask = genomes[piece.word], piece.shift, piece.mask
-            for member in range(size):
-                value = values[(row[member] >> shift) & mask]
-                fitness[member] = value if is_first else fitness[member] + value
-            continue
-        for member in range(size):
-            index[member] = 0
-        for piece in landscape.pieces[table.first : table.stop]:
-            row, counts_ones = genomes[piece.word], table.counts_ones
-            for member in range(size):
-                index[member] += _share_of_index(piece, row[member], counts_ones)
-        for member in range(size):
-            fitness[member] = values[index[member]] + (0.0 if is_first else fitness[member])
-
-
-@inlined
-def sum_tables_once(landscape: Landscape, genome: Words) -> float:
-    fitness = 0.0
-    for table in landscape.tables:
-        index = table.offset
-        for at in range(table.first, table.stop):
-            piece = landscape.pieces[at]
-            index += _share_of_index(piece, genome[piece.word], table.counts_ones)
-        fitness += landscape.values[index]
-    return fitness
+                in_all = int(np.bitwise_and.reduce(possible))
+                in_some = int(np.bitwise_or.reduce(possible))
+            for place, gene in enumerate(term.genes):
+                if in_all >> place & 1 or not in_some >> place & 1:
+                    needed[(~in_all >> place & 1) ^ (gene in term.inverted)].append(gene)
+    return np.array(needed[0], np.int64), np.array(needed[1], np.int64)

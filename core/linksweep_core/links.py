@@ -105,6 +105,27 @@ def by_strength(strength: Floats) -> Integers:
     return np.argsort(-np.rint(strength / _TIE), kind="mergesort")
 
 
+@allocating
+def even_components(links: Links) -> Integers:
+    """Rows: each component's size and weight if all its pairs have the same R, or else 0."""
+    found = np.zeros((2, len(links.first_span) - 1), np.int64)
+    for component in range(found.shape[1]):
+        size = neighbours = 0
+        first = np.uint32(0)
+        for span in spans_of(links, component):
+            genes = links.spans[span, 1]
+            while genes:
+                gene = _lowest_gene(links.spans[span, 0], genes)
+                first = first if size else links.first_level[gene]
+                genes, size = genes & (genes - ONE), size + 1
+                for level in _levels_of(links, gene):
+                    alike = links.levels[level, WEIGHT] == links.levels[first, WEIGHT]
+                    neighbours += alike * popcount(links.levels[level, MASK])
+        if neighbours == size * (size - 1):
+            found[0, component], found[1, component] = size, links.levels[first, WEIGHT]
+    return found
+
+
 @inlined
 def take_gene(links: Links, component: int, left: Words, last: Place, chain: bool) -> Place:
     """Remove from `left` the component's gene that follows `last`. There must be one.

@@ -8,6 +8,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
+from numba.np.arrayobj import populate_array
+from numpy.typing import NDArray
 
 T = TypeVar("T")
 
@@ -32,6 +34,11 @@ def signed(number: Any) -> int:
 def borrowed(value: T) -> T:
     """The same nested tuples of arrays, free of reference counting. The caller keeps them alive."""
     return value
+
+
+def in_rows(array: NDArray[Any], rows: int, columns: int) -> NDArray[Any]:
+    """The start of a flat array as a matrix, without the checks that `reshape` calls out for."""
+    return array[: rows * columns].reshape(rows, columns)
 
 
 def call_back(address: int, first: int, second: int, third: int, fourth: int) -> None:
@@ -72,6 +79,22 @@ def _typed_borrow(context: Any, value: Any) -> Any:
     )
 
 
+def _typed_rows(context: Any, array: Any, rows: Any, columns: Any) -> Any:
+    kind = array.copy(ndim=2)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        flat = context.make_array(array)(context, builder, values[0])
+        strides = [builder.mul(values[2], flat.itemsize), flat.itemsize]
+        matrix = context.make_array(kind)(context, builder)
+        populate_array(matrix, flat.data, list(values[1:]), strides, flat.itemsize, flat.meminfo)
+        context.nrt.incref(builder, kind, matrix._getvalue())
+        return matrix._getvalue()
+
+    return kind(array, types.int64, types.int64), emit
+
+
+_rows = intrinsic(_typed_rows)
+overload(in_rows, strict=False)(lambda *_: lambda array, rows, columns: _rows(array, rows, columns))
 overload(signed, strict=False)(lambda number: lambda number: np.int64(number))
 _borrow = intrinsic(_typed_borrow)
 overload(borrowed, strict=False)(lambda value: lambda value: _borrow(value))

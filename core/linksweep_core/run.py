@@ -6,8 +6,9 @@ import numpy as np
 
 from .arrays import Floats, Genes, Records, Words, record_type
 from .bits import copy, unpack
-from .jit import inlined, interface, kernel
-from .landscape import Landscape, sum_tables, sum_tables_once
+from .evaluation import Memo, sum_tables, sum_tables_once
+from .jit import inlined, interface
+from .landscape import Landscape
 from .machine import call_back
 from .random import Random, reseed, reserve_words
 
@@ -39,6 +40,8 @@ class Run(NamedTuple):
     landscape: Landscape
     tally: Records
     best: Words
+    memo: Memo
+    rooms: tuple[Words, Words]  # for a small population; see `new_brood`
     space: Words  # working space of `sum_tables`
     genes: Genes  # working space for a fitness function's arguments
     values: Floats  # and for its results
@@ -140,7 +143,7 @@ def evaluate_one(run: Run, genome: Words) -> float:
         _call_function(run, genome[:, None], run.values[:1])
         fitness: float = run.values[0]
     else:
-        fitness = sum_tables_once(run.landscape, genome)
+        fitness = sum_tables_once(run.landscape, run.memo, genome)
     _note(run, genome, fitness)
     return fitness
 
@@ -154,12 +157,12 @@ def _note(run: Run, genome: Words, fitness: float) -> None:
             raise BadFitness
 
 
-@kernel
+@inlined
 def _call_function(run: Run, genomes: Words, fitness: Floats) -> None:
     for first in range(0, len(fitness), len(run.genes)):
         genes = run.genes[: len(fitness) - first]
         unpack(genomes[:, first:], run.landscape.position, genes)
-        call_back(run.function, genes.ctypes.data, len(genes), run.length, run.values.ctypes.data)
+        call_back(run.function, len(genes), genes.ctypes.data, run.length, run.values.ctypes.data)
         for member in range(len(genes)):
             fitness[first + member] = run.values[member]
 

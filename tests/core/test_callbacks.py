@@ -100,8 +100,8 @@ def test_terms_above_their_optimum_are_no_success():
 @pytest.mark.parametrize(
     "function, batch, message",
     [
-        (lambda genes: None, False, "is NaN"),
-        (lambda genes: genes, False, "raised ValueError"),
+        (lambda genes: None, False, "must be real number, not NoneType"),
+        (lambda genes: genes, False, "raised TypeError"),
         (lambda genes: 1.0, True, "shape () for a batch of 8"),
         (lambda genes: [1.0] * 7, True, "shape (7,) for a batch of 8"),
     ],

@@ -4,10 +4,11 @@ from scipy.linalg import block_diag
 
 import harness
 import naive
-from linksweep_core.algorithms.fixed import fixed
+from linksweep_core.algorithms.fixed import fixed, links_of
 from linksweep_core.bits import copy
 from linksweep_core.cache import call
-from linksweep_core.crossovers import CROSSOVERS
+from linksweep_core.crossovers import make_crossover
+from linksweep_core.crossovers.walks import walk_for
 from linksweep_core.generational import new_brood
 from linksweep_core.models import matrix_model, typed_model
 from linksweep_core.problem import Problem
@@ -30,13 +31,15 @@ def _vary(variation, run, populations, generation):
             copy(brood.children[word], populations[trial, word])
 
 
-def cross(name, models, winners, position, window=ALL, general=False, trials=1, generation=1):
+def cross(
+    name, models, winners, position, window=ALL, general=False, trials=1, generation=1, made=None
+):
     """`children[trial, member, gene]`. A second model starts at generation 3."""
     problem = Problem.from_terms([([0], [0, 1])], length=len(position))
     variation = fixed(
         [matrix_model(problem, R) for R in models],
         position,
-        lambda links: CROSSOVERS[name](None if general else links, window),
+        made or (lambda links: make_crossover(name, window, None if general else links)),
         switch_at=3,
     )
     arena = harness.arena(problem, position=position, most=len(winners))
@@ -106,6 +109,7 @@ MODELS = {
     "interleaved partition": groups([0, 1, 0, 2, 1, 3, 3, 0, 4, 4, 5]),
     "bundled": block_diag(groups([0, 1, 0, 1], 0.7), 0, groups([0, 0]), groups([0, 0], 0.3)),
     "too wide for a table": np.maximum(groups(np.arange(14) % 4), groups([0] * 14, 0.1)),
+    "even": groups([0] * 6, 0.5),
     "random with ties": random_model(1, 7, [0, 0, 0.5, 0.9, 1]),
     "random": random_model(2, 6, np.linspace(0.01, 0.99, 99)),
 }
@@ -157,6 +161,23 @@ def test_a_long_rigid_component_swaps_as_one(name, length):
     R, pattern = groups([0] * length), np.ones((1, length), bool)
     [swapped] = swapped_genes(name, [R], pattern, np.arange(length))
     naive.assert_follows(swapped.sum(axis=1).tolist(), {0: 0.5, length: 0.5})
+
+
+@pytest.mark.parametrize("name, window", [("joint", 1), ("chain", ALL), ("chain", 13)])
+def test_even_components_are_walked_as_any_other_would_be(name, window):
+    sizes_and_r = [(14, 0.5), (70, 0.05), (14, 0.9), (15, 0.5), (66, 1)]
+    R = block_diag(*(groups([0] * size, r) for size, r in sizes_and_r))
+    R[-70, -71] = R[-71, -70] = 0.6  # the fourth is not quite even
+    position, winners = np.arange(len(R)), np.random.default_rng(6).integers(0, 2, (500, len(R)))
+    links = links_of(matrix_model(Problem.from_function(sum, len(R)), R), position)
+    crossover = make_crossover(name, window, links)
+    wide = (name, window) != ("chain", 13)
+    assert (crossover.walk.no_lead > 0).tolist() == [True, wide, True, False, wide]
+    uneven = crossover._replace(walk=walk_for(None, name == "chain", crossover.walk.window))
+    quick, slow = (
+        cross(name, [R], winners, position, made=lambda _, it=it: it) for it in (crossover, uneven)
+    )
+    assert (quick == slow).all() and (quick != winners).any()
 
 
 @pytest.mark.parametrize("generation, stage", [(1, 0), (2, 0), (3, 1), (9, 1)])

@@ -64,6 +64,31 @@ def test_any_terms_in_any_layout(length):
             assert arena.tally.evaluations == 23
 
 
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize("length", [7, 65, 150])
+def test_genomes_in_turn_have_exactly_their_fitness_in_a_batch(length, whole):
+    rng = np.random.default_rng(length)
+    values = (lambda n: rng.integers(-99, 99, n)) if whole else rng.standard_normal
+    for count in (1, 5, 30):
+        problem = Problem.from_terms(random_terms(rng, length, count, values), length=length)
+        rates = rng.choice([0, 1 / length, 0.1, 0.5], (60, 1))
+        genomes = np.logical_xor.accumulate(rng.random((60, length)) < rates)
+        for position in layouts(rng, problem):
+            arena = harness.arena(problem, position=position)
+            assert arena.run.landscape.whole == whole
+            words = packed(genomes, position).T.copy()
+            singly = [call(evaluate_one, arena.run, genome) for genome in words]
+            assert singly == arena.evaluate(genomes).tolist()
+
+
+@pytest.mark.parametrize("m", range(1, 9))
+def test_any_number_of_plain_tables(m):
+    problem = PROBLEMS["nested9"](m=m)
+    genomes = np.random.default_rng(m).integers(0, 2, (9, problem.length))
+    expected = [naive.sum_of_terms(problem.terms, genome) for genome in genomes.tolist()]
+    np.testing.assert_allclose(harness.arena(problem).evaluate(genomes), expected)
+
+
 def test_needed_alleles_are_in_every_optimum():
     rng, genomes, claims = np.random.default_rng(1), naive.every_genome(12), 0
     for _ in range(100):

@@ -350,6 +350,17 @@ def test_solve_restarts_until_it_finds_the_optimum():
     assert solution.model[block[:, None] == block].mean() > solution.model.mean()
 
 
+def test_solve_makes_its_problem_anew():
+    weights = [1]
+
+    def weighted():
+        return Problem.from_terms([([0], [0, weights[0]])], weights[0])
+
+    assert linksweep.solve(weighted).fitness == 1
+    weights[0] = 2
+    assert linksweep.solve(weighted).fitness == 2
+
+
 def test_solve_does_not_restart_softlink():
     solution = linksweep.solve("trap", "softlink", m=5, k=8, max_population=5000)
     assert solution.solved and solution.population == 5000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Words
-from ..generational import Brood, Generational
+from ..generational import Brood, Generational, survival
 from ..jit import allocating, plugin
 from ..learning.columns import columns_of, transpose
 from ..learning.network import DECISION_TREES, Scoring, learn_network, sample_network
@@ -39,15 +39,15 @@ def boa(max_parents: int = 4, tournament: int = 2, replacement: str = "full") ->
     if max_parents < 1:
         raise ValueError(f"max_parents: must be at least 1, not {max_parents}")
     scoring = Scoring(trees=False, bayesian=True, penalised=False, max_parents=max_parents)
-    return Generational(Bayesian(scoring), tournament, replacement == "rtr")
+    return Generational(Bayesian(scoring), survival(tournament, replacement))
 
 
 def ebna(tournament: int = 2, replacement: str = "full") -> Algorithm:
     """The estimation of Bayesian networks algorithm: full conditional tables, scored by BIC."""
     scoring = Scoring(trees=False, bayesian=False, penalised=True, max_parents=MAX_LENGTH)
-    return Generational(Bayesian(scoring), tournament, replacement == "rtr")
+    return Generational(Bayesian(scoring), survival(tournament, replacement))
 
 
 def hboa(tournament: int = 2, replacement: str = "rtr") -> Algorithm:
     """The hierarchical BOA: a decision tree for each gene."""
-    return Generational(Bayesian(DECISION_TREES), tournament, replacement == "rtr")
+    return Generational(Bayesian(DECISION_TREES), survival(tournament, replacement))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Flags, Words
 from ..bits import ONE
-from ..generational import Brood, Generational
+from ..generational import Brood, Generational, Survival, survival
 from ..jit import allocating, plugin
 from ..learning.clusters import cluster_blindly
 from ..learning.columns import count_pairs, transpose
@@ -24,12 +24,11 @@ class Dsmga(NamedTuple):
 
     metric: Metric
     nfe_filter: bool
-    tournament: int
-    rtr: bool
+    survival: Survival
 
     def search(self, run: Run, size: int) -> Ending:
         variation = ClusterWise(new_detector(self.metric, self.nfe_filter, run.length))
-        return Generational(variation, self.tournament, self.rtr).search(run, size)
+        return Generational(variation, self.survival).search(run, size)
 
 
 @plugin
@@ -88,4 +87,4 @@ def dsmga(
     metric: str = "mi", nfe_filter: bool = False, tournament: int = 2, replacement: str = "rtr"
 ) -> Algorithm:
     """The dependency structure matrix GA: it clusters a pair metric's links."""
-    return Dsmga(METRICS[metric](), nfe_filter, tournament, replacement == "rtr")
+    return Dsmga(METRICS[metric](), nfe_filter, survival(tournament, replacement))

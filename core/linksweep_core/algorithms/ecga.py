@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Integers, Words
 from ..bits import ZERO, copy, mask_of, word_of
-from ..generational import Brood, Generational
+from ..generational import Brood, Generational, survival
 from ..jit import allocating, plugin
 from ..learning.columns import count_pairs
 from ..learning.groups import merge_groups
@@ -54,4 +54,4 @@ def sample_groups(group: Integers, genomes: Words, random: Random) -> None:
 
 def ecga(tournament: int = 8, replacement: str = "full") -> Algorithm:
     """The extended compact GA: it merges groups of genes by description length."""
-    return Generational(MarginalProduct(), tournament, replacement == "rtr")
+    return Generational(MarginalProduct(), survival(tournament, replacement))

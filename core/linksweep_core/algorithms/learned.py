@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..crossovers import CROSSOVERS
+from ..crossovers import make_crossover
 from ..crossovers.base import Crossover
-from ..generational import Brood, Generational
+from ..generational import Brood, Generational, survival
 from ..jit import allocating, plugin
 from ..learning.beta import critical, tail
 from ..learning.columns import count_pairs, set_first
@@ -59,5 +59,5 @@ def learned(
     replacement: str = "rtr",
 ) -> Algorithm:
     """The GA with a real-valued model, learned from mutual information in each generation."""
-    variation = Learned(CROSSOVERS[crossover](None, window))
-    return Generational(variation, tournament, replacement == "rtr")
+    variation = Learned(make_crossover(crossover, window))
+    return Generational(variation, survival(tournament, replacement))

@@ -56,7 +56,7 @@ class PopulationWise(NamedTuple):
             at += left
 
 
-def population(links: Links | None, window: int) -> PopulationWise:
+def population(links: Links | None) -> PopulationWise:
     """The whole population exchanges genes, along each component's chain (LFY section 7)."""
     if links is None:
         return PopulationWise(np.zeros(0, np.uint64))
@@ -100,11 +100,17 @@ def _choose(movers: Words, chance: np.uint64, random: Random) -> int:
 @inlined
 def _shuffle(row: Words, genes: np.uint64, movers: Words, draws: Indices) -> None:
     """Permute some genes among as many movers as there are draws."""
-    everyone = len(draws) == len(row)
-    for at in range(len(draws) if genes else 0):
-        one, other = np.uint64(at), scale(draws[at], at + 1)
-        if not everyone:
-            one, other = movers[one], movers[other]
-        mine, theirs = row[one], row[other]
-        difference = (mine ^ theirs) & genes
-        row[one], row[other] = mine ^ difference, theirs ^ difference
+    if genes and len(draws) == len(row):
+        shuffled = movers  # all move, so they need no list, and whole words move quicker
+        for at in range(len(row)):
+            other = scale(draws[at], at + 1)
+            shuffled[at] = shuffled[other]
+            shuffled[other] = row[at]
+        for at in range(len(row)):
+            row[at] ^= (row[at] ^ shuffled[at]) & genes
+    elif genes:
+        for at in range(len(draws)):
+            one, other = movers[at], movers[scale(draws[at], at + 1)]
+            mine, theirs = row[one], row[other]
+            difference = (mine ^ theirs) & genes
+            row[one], row[other] = mine ^ difference, theirs ^ difference

@@ -68,24 +68,25 @@ def swap_rigid(row: Words, lane: tuple[np.uint64, np.uint64, np.uint64], random:
 
 
 @inlined
-def take_shortcuts(shortcuts: Shortcuts, children: Words, masks: Words, random: Random) -> None:
+def take_shortcuts(shortcuts: Shortcuts, children: Words, space: Words, random: Random) -> None:
     pairs = children.shape[1] // 2
     for lane in shortcuts.lanes:
         swap_rigid(children[lane.word], (lane.starts, lane.carries, lane.genes), random)
-    fields, is_first = shortcuts.fields, True
-    for number, field in enumerate(fields):
+    spots, entries = space[:pairs], space[pairs:]
+    for field in shortcuts.fields:
         row, shift, pattern = children[field.word], field.shift, field.pattern
         table, draws = shortcuts.tables[field.table :], random.draws[reserve(random, pairs) :]
-        for pair in range(pairs):
+        for pair in range(pairs):  # the look-ups alone, so that the next loop vectorises
             header = table[(differing(row, pair) >> shift) & pattern]
-            spot = np.uint64(draws[pair]) * (header & LOW_HALF)
-            entry = table[(header >> HALF) + (spot >> HALF)]
-            aliased = np.uint64(spot << HALF > entry)
-            mask = ((entry >> (aliased * _ENTRY_BITS)) & _ENTRY_MASK) << shift
-            masks[pair] = mask if is_first else masks[pair] | mask
-        is_first = number + 1 == len(fields) or fields[number + 1].word != field.word
-        for pair in range(pairs if is_first else 0):  # the word's masks are whole
-            swap(row, pair, masks[pair])
+            spot = (header & ~LOW_HALF) + np.uint64(draws[pair]) * (header & LOW_HALF)
+            spots[pair], entries[pair] = spot, table[spot >> HALF]
+        for pair in range(pairs):
+            swap(row, pair, _mask_at(spots[pair], entries[pair]) << shift)
+
+
+@inlined
+def _mask_at(spot: np.uint64, entry: np.uint64) -> np.uint64:
+    return (entry >> _ENTRY_BITS if spot << HALF > entry else entry) & _ENTRY_MASK
 
 
 def no_shortcuts() -> Shortcuts:

@@ -50,12 +50,13 @@ class BlackBox:
 
     def evaluate(self, genes: ArrayLike) -> Any:
         """The fitnesses of `genes[n, length]`, or the fitness of one genome."""
-        rows, tally = self._checked(genes), self._arena.tally
-        if tally.evaluations + len(rows) > tally.budget:
+        rows, run = self._checked(genes), self._arena.run
+        _, spent, budget, _ = run.tally.item()  # a record's attributes take a microsecond each
+        if spent + len(rows) > budget:
             raise _OutOfBudget
         fitness = self._arena.evaluate(rows, self._bits)
-        if self._to_optimum is None and tally.best >= self._arena.run.landscape.goal:
-            self._to_optimum = int(tally.evaluations)
+        if self._to_optimum is None and run.tally["best"][0] >= run.landscape.goal:
+            self._to_optimum = spent + len(rows)
         return fitness if np.ndim(genes) == 2 else float(fitness[0])
 
     @functools.cached_property

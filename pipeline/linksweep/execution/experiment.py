@@ -12,8 +12,8 @@ from linksweep_core.algorithms import ALGORITHMS, learned
 from linksweep_core.algorithms.fixed import fixed
 from linksweep_core.arena import UNLIMITED, Arena, Limits
 from linksweep_core.arrays import Floats, Integers, Records
-from linksweep_core.crossovers import CROSSOVERS
-from linksweep_core.generational import Generational
+from linksweep_core.crossovers import make_crossover
+from linksweep_core.generational import Generational, survival
 from linksweep_core.problem import MAX_LENGTH, Pairs, Problem
 from linksweep_core.problems import PROBLEMS
 from linksweep_core.random import derive
@@ -74,14 +74,10 @@ class Experiment:
         if not self.models:
             built: Algorithm = bind(ALGORITHMS.get(name, learned.learned), settings)()
             return built
-        crossover, window = CROSSOVERS[settings["crossover"]], settings.get("window", MAX_LENGTH)
-        variation = fixed(
-            self.models,
-            arena.position,
-            lambda links: crossover(links, window),
-            settings.get("switch_at", 0),
-        )
-        return Generational(variation, settings["tournament"], settings["replacement"] == "rtr")
+        window = settings.get("window", MAX_LENGTH)
+        crossover = functools.partial(make_crossover, settings["crossover"], window)
+        variation = fixed(self.models, arena.position, crossover, settings.get("switch_at", 0))
+        return Generational(variation, survival(settings["tournament"], settings["replacement"]))
 
 
 def bind(
@@ -98,14 +94,16 @@ def make_problem(settings: Settings, code: Mapping[str, Code]) -> Problem:
     made = code[name].load() if name in code else PROBLEMS[name]
     if callable(made):
         keywords = bind(made, settings).keywords.items()
-        made = _made(made, **{key: value for key, value in keywords if value is not None})
+        given = {key: value for key, value in keywords if value is not None}
+        made = _made(made, code.get(name), **given)
     if not isinstance(made, Problem):
         raise InputError(f"expected a linksweep.Problem, not {type(made).__name__}")
     return made
 
 
 @functools.lru_cache(maxsize=32, typed=True)
-def _made(function: Callable[..., Any], /, **keywords: Any) -> Any:
+def _made(function: Callable[..., Any], _: Code | None, /, **keywords: Any) -> Any:
+    """Anew for each sweep's `Code`, since the globals that a user's function reads may change."""
     return function(**keywords)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from linksweep_core import partitions
 from linksweep_core.algorithms import ALGORITHMS, MAX_LEARNED_LENGTH, learned
+from linksweep_core.crossovers import has_window
 from linksweep_core.problem import Problem
 
 from ..errors import described
@@ -96,7 +97,7 @@ def _genetic(
         replacement = parameters_of(learned.learned)["replacement"].default
         for crossover in keys.axis("crossover"):
             axes: Axes = {"algorithm": ["ga"], **model.axes, "crossover": [crossover]}
-            if crossover == "chain":
+            if has_window(crossover):
                 axes["window"] = keys.axis("window", max(1, (problem.block or problem.length) - 1))
             axes["tournament"] = keys.axis("tournament", 2)
             axes["replacement"] = keys.axis("replacement", replacement if is_learned else "full")

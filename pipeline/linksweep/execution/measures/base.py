@@ -8,7 +8,7 @@ import numpy as np
 
 from linksweep_core.arena import Arena
 from linksweep_core.arrays import Records, Words
-from linksweep_core.cache import compiled
+from linksweep_core.cache import unchecked
 
 from ..experiment import Experiment
 
@@ -37,7 +37,7 @@ def sampler(
     """A loop of `linksweep_core.repetitions`: compiled, or as Python for a user's algorithm."""
     arguments = experiment.algorithm(arena), arena.run, how
     if not experiment.is_custom:
-        loop = compiled(loop, *arguments, np.zeros(0, np.uint64), np.zeros(0, row))
+        loop = unchecked(loop, *arguments, np.zeros(0, np.uint64), np.zeros(0, row))
 
     def sample(seeds: Words, rows: Records) -> None:
         # Seeds are meant to overflow, but numpy warns when Python code does it.
