@@ -2,10 +2,14 @@
 
 import sys
 
+import numpy as np
+
 import breadth
 import command
+import features
 import fixed_models
 import learners
+import reports
 import scale
 import validity
 
@@ -13,7 +17,9 @@ SECTIONS = {
     "fixed": fixed_models,
     "learners": learners,
     "breadth": breadth,
+    "features": features,
     "command": command,
+    "reports": reports,
     "scale": scale,
     "validity": validity,
 }
@@ -22,5 +28,5 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:
         print(f"\n## {name}\n\n| what | figure | unit |\n|---|---:|---|")
         for what, figure, unit in SECTIONS[name].measure(quick=False):
-            shown = f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
+            shown = "; ".join(f"{x:,.0f}" if x >= 100 else f"{x:.3g}" for x in np.ravel(figure))
             print(f"| {what} | {shown} | {unit} |", flush=True)

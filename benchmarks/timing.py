@@ -11,12 +11,12 @@ from linksweep.recorder import recipe_of
 from linksweep.sweep.expand import Sweep, expand
 from linksweep.sweep.point import Point, Trial
 
-Figure = tuple[str, float, str]
+Figure = tuple[str, float | list[float], str]
 
 
 def timed(sweep: Sweep, point: Point, repetitions: int) -> tuple[float, np.ndarray]:
     """CPU seconds, setting up included but not compiling, and the rows."""
-    recipe = recipe_of(point, Trial(point.id, None), sweep.library)
+    recipe = recipe_of(point, Trial(point.id, next(iter(point.instances), None)), sweep.library)
     tiny = {key: 10 for key in ("population", "max_population") if key in point.settings}
     warm = recipe._replace(settings={**recipe.settings, **tiny, "max_generations": 1})
     measure_batch([Job(warm, "", "search", 0, 1)], math.inf, lambda piece: None)
