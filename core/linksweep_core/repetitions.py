@@ -4,7 +4,6 @@ import numpy as np
 
 from .arrays import Records, Words, record_type
 from .bisection import Sizing, bisect
-from .machine import borrowed
 from .run import Algorithm, Run, attempt
 
 BISECTION = record_type(
@@ -20,7 +19,6 @@ RUN = record_type(solved=np.bool_, fitness=np.float64, generations=np.int64, nfe
 
 
 def bisections(algorithm: Algorithm, run: Run, sizing: Sizing, seeds: Words, rows: Records) -> None:
-    algorithm, run = borrowed((algorithm, run))
     for number in range(len(seeds)):
         found, failed_size, cut = bisect(algorithm, run, sizing, seeds[number])
         row = rows[number]
@@ -29,7 +27,6 @@ def bisections(algorithm: Algorithm, run: Run, sizing: Sizing, seeds: Words, row
 
 
 def runs(algorithm: Algorithm, run: Run, size: int, seeds: Words, rows: Records) -> None:
-    algorithm, run = borrowed((algorithm, run))
     for number in range(len(seeds)):
         row = rows[number]
         row.solved, row.generations = attempt(algorithm, run, size, seeds[number])

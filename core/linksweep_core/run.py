@@ -9,7 +9,7 @@ from .bits import copy, unpack
 from .evaluation import Memo, sum_tables, sum_tables_once
 from .jit import inlined, interface
 from .landscape import Landscape
-from .machine import call_back
+from .machine import borrowed, call_back
 from .random import Random, reseed, reserve_words
 
 TALLY = record_type(
@@ -71,6 +71,8 @@ def begin(run: Run, seed: np.uint64) -> None:
 @inlined
 def attempt(algorithm: Algorithm, run: Run, size: int, seed: np.uint64) -> Ending:
     begin(run, seed)
+    # Counting the references to all their arrays would take a third of a tiny run.
+    algorithm, run = borrowed((algorithm, run))
     return algorithm.search(run, size)
 
 
@@ -130,7 +132,9 @@ def evaluate(run: Run, genomes: Words, fitness: Floats) -> None:
     ordinary = 0
     for member in range(size):
         ordinary += fitness[member] < notable
-    if ordinary < size:
+    if ordinary < size and run.rules.only_success and run.landscape.ceiling == np.inf:
+        run.tally[0].best = notable  # one is optimal, and it does not matter which
+    elif ordinary < size:
         for member in range(size):
             if not fitness[member] < notable:
                 _note(run, genomes[:, member], fitness[member])
