@@ -76,10 +76,14 @@ def take_shortcuts(shortcuts: Shortcuts, children: Words, space: Words, random: 
     for field in shortcuts.fields:
         row, shift, pattern = children[field.word], field.shift, field.pattern
         table, draws = shortcuts.tables[field.table :], random.draws[reserve(random, pairs) :]
-        for pair in range(pairs):  # the look-ups alone, so that the next loop vectorises
-            header = table[(differing(row, pair) >> shift) & pattern]
-            spot = (header & ~LOW_HALF) + np.uint64(draws[pair]) * (header & LOW_HALF)
-            spots[pair], entries[pair] = spot, table[spot >> HALF]
+        # Each look-up has a loop to itself, so that the arithmetic between them vectorises.
+        for pair in range(pairs):
+            entries[pair] = table[(differing(row, pair) >> shift) & pattern]
+        for pair in range(pairs):
+            header = entries[pair]
+            spots[pair] = (header & ~LOW_HALF) + np.uint64(draws[pair]) * (header & LOW_HALF)
+        for pair in range(pairs):
+            entries[pair] = table[spots[pair] >> HALF]
         for pair in range(pairs):
             swap(row, pair, _mask_at(spots[pair], entries[pair]) << shift)
 
