@@ -27,16 +27,15 @@ def measure(quick: bool) -> Iterator[Figure]:
 
 
 def _workers(folder: Path) -> Iterator[Figure]:
-    seconds = {}
+    usage = {}
     for workers in (1, 2):
         out, more = folder / str(workers), ("--set", "repetitions=200")
-        seconds[workers] = watched(
-            "run", "nested5", *more, "--workers", workers, "--out", out
-        ).seconds
+        usage[workers] = watched("run", "nested5", *more, "--workers", workers, "--out", out)
     in_core = pd.read_parquet(out / "bisections.parquet", columns=["seconds"]).seconds.sum()
     label = "`nested5` with 200 repetitions, 2 workers"
-    yield label, seconds[1] / seconds[2], "times the speed of one"
-    yield label, 100 * in_core / (2 * seconds[2]), "% of the command's time in the core"
+    yield label, usage[1].seconds / usage[2].seconds, "times the speed of one"
+    yield label, 50 * in_core / usage[2].workers_seconds, "% of the workers' lives in the core"
+    yield label, 50 * in_core / usage[2].seconds, "% of the command's time in the core"
 
 
 def _rows(folder: Path, sizes: tuple[int, ...]) -> Iterator[Figure]:

@@ -16,11 +16,12 @@ class Usage(NamedTuple):
     driver_megabytes: float
     total_megabytes: float
     output: str
+    workers_seconds: float  # from the start of the first child process
 
 
 def watched(*arguments: str | Path, status: int = 0, **environment: str) -> Usage:
     command = [sys.executable, "-m", "linksweep", *map(str, arguments)]
-    start, driver, total = time.perf_counter(), 0, 0
+    start, driver, total, delay = time.perf_counter(), 0, 0, 0.0
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=os.environ | environment, **pipes) as process:
         while True:
@@ -30,8 +31,12 @@ def watched(*arguments: str | Path, status: int = 0, **environment: str) -> Usag
             except subprocess.TimeoutExpired:
                 with contextlib.suppress(psutil.Error):
                     root = psutil.Process(process.pid)
-                    sizes = [each.memory_info().rss for each in (root, *root.children(True))]
+                    children = root.children(True)
+                    if children and not delay:
+                        delay = min(each.create_time() for each in children) - root.create_time()
+                    sizes = [each.memory_info().rss for each in (root, *children)]
                     driver, total = max(driver, sizes[0]), max(total, sum(sizes))
     if process.returncode != status:
         raise RuntimeError(errors)
-    return Usage(time.perf_counter() - start, driver / 1e6, total / 1e6, output)
+    seconds = time.perf_counter() - start
+    return Usage(seconds, driver / 1e6, total / 1e6, output, seconds - delay)

@@ -25,7 +25,7 @@ from .roster import Roster, Worker
 
 _MOST_LOSSES = 4
 _TEND_SECONDS = 0.25
-_WAKE_SECONDS = 0.02
+_EAGER_SECONDS = 0.02
 _SILENT_SECONDS = 10.0  # before a scheduler is said not to answer
 _SECONDS_PER_TASK = 0.01  # allowed to the driver; docs/speed.md has what it needs
 
@@ -87,7 +87,7 @@ class Dispatcher:
                 receiver.tick(self._roster.threads, self._waiting)
             if self._flying or backlog:
                 with contextlib.suppress(queue.Empty):
-                    self._handle(self._news.get(timeout=_WAKE_SECONDS), backlog, receiver)
+                    self._handle(self._news.get(timeout=_TEND_SECONDS), backlog, receiver)
 
     def _tend(self, backlog: Backlog, receiver: Receiver) -> None:
         if time.monotonic() > self._tended + _TEND_SECONDS:
@@ -165,7 +165,8 @@ class Dispatcher:
                 self._heard = time.monotonic()
                 if present != self._present:
                     self._present = present
-            await asyncio.sleep(_WAKE_SECONDS if self._heard < eager_until else _TEND_SECONDS)
+                    self._news.put(_News("", None, is_final=False))  # wakes `measure`
+            await asyncio.sleep(_EAGER_SECONDS if self._heard < eager_until else _TEND_SECONDS)
 
     async def _collect(self, name: str, future: Any) -> None:
         try:

@@ -17,6 +17,8 @@ CONFIG = {
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.system-monitor.interval": "10s",  # these two feed only the dashboard
+    "distributed.admin.tick.interval": "1s",
     "distributed.admin.tick.limit": "1h",
     "distributed.admin.large-graph-warning-threshold": "10GB",
     "distributed.admin.low-level-log-length": 10,  # rows that are sent ahead pass through it

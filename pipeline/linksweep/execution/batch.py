@@ -16,7 +16,7 @@ from .experiment import Experiment, Recipe
 from .measures import MEASURES
 
 WHOLE = 2**31 - 1  # as a size to cut off at: never
-_CHUNK_SECONDS = 0.002  # repetitions quicker than this share a call and a reading of the clock
+_CHUNK_SECONDS = 0.01  # repetitions quicker than this share a call and a reading of the clock
 
 
 class Job(NamedTuple):
