@@ -11,6 +11,7 @@ import fixed_models
 import learners
 import reports
 import scale
+import startup
 import validity
 
 SECTIONS = {
@@ -18,6 +19,7 @@ SECTIONS = {
     "learners": learners,
     "breadth": breadth,
     "features": features,
+    "startup": startup,
     "command": command,
     "reports": reports,
     "scale": scale,

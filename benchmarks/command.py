@@ -17,13 +17,9 @@ def measure(quick: bool) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         point = folder / "point.toml"
-        point.write_text('problem = "trap"\nm = 2\nR1 = 1')
+        point.write_text('problem = "trap"\nm = 2\nR1 = 0.5')
         yield "`--help`", watched("--help").seconds, "s"
         yield "a misspelt key", watched("run", point, "--set", "sed=1", status=2).seconds, "s"
-        cache = {} if quick else {"LINKSWEEP_CACHE": str(folder / "cache")}
-        for state in ("cold", "warm"):
-            usage = watched("run", point, "--out", folder / state, **cache)
-            yield f"a sweep of one point, {state}", usage.seconds, "s"
         if not quick:
             watched("run", point, "--out", folder / "compiled")
             yield from _nested5(folder)

@@ -20,7 +20,11 @@ class Usage(NamedTuple):
 
 
 def watched(*arguments: str | Path, status: int = 0, **environment: str) -> Usage:
-    command = [sys.executable, "-m", "linksweep", *map(str, arguments)]
+    return watched_python("-m", "linksweep", *arguments, status=status, **environment)
+
+
+def watched_python(*arguments: str | Path, status: int = 0, **environment: str) -> Usage:
+    command = [sys.executable, *map(str, arguments)]
     start, driver, total, delay = time.perf_counter(), 0, 0, 0.0
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=os.environ | environment, **pipes) as process:
