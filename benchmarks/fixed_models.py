@@ -39,12 +39,18 @@ SWEEPS = {
 def measure(quick: bool) -> Iterator[Figure]:
     for arguments, count in (LARGE | OTHERS).items():
         count, more = (1, 1) if quick else (count, 8)
-        theirs = run_baseline(f"{arguments} repetitions={count} runs={count}")["cpu_seconds"]
-        label, keys = f"`{arguments.removeprefix('problem=')}`", sweep_of(arguments)
-        yield label, theirs * more / timed_point(keys, count * more)[0], UNIT
+        keys, work = sweep_of(arguments), f"{arguments} repetitions={count} runs={count}"
+        forms = {f"`{arguments.removeprefix('problem=')}`": keys}
         if arguments in LARGE:
-            ours = timed_point(_scattered(keys), count * more)[0]
-            yield "the same as a term list with scattered genes", theirs * more / ours, UNIT
+            forms["the same as a term list with scattered genes"] = _scattered(keys)
+        tries = range(1 if quick else 3)  # the least of which is least disturbed
+        theirs = min(run_baseline(work)["cpu_seconds"] for _ in tries)
+        for label, form in forms.items():
+            yield (
+                label,
+                theirs * more / min(timed_point(form, count * more)[0] for _ in tries),
+                UNIT,
+            )
     for label, keys in list(SWEEPS.items())[: 1 if quick else None]:
         sweep, theirs, ours = expand(keys), 0.0, 0.0
         for point in random.Random(0).sample(sweep.plan.points, 1 if quick else 30):

@@ -15,6 +15,7 @@ from linksweep.cluster import backlog
 from linksweep.labels import number_text
 from linksweep.tables import repetitions
 
+FORMAT_1 = Path(__file__).parents[1] / "format1"
 SMALL = {
     "problem": "nested5",
     "crossover": "joint",
@@ -144,11 +145,16 @@ def test_the_command_prints_the_winners_and_a_forecast(tmp_path):
         assert number_text(nfe) in done.stdout
 
 
+def test_stored_rows_are_made_again_on_a_processor_with_no_wide_vectors(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    assert command("run", FORMAT_1 / "sweep.toml", "--out", tmp_path / "out").returncode == 0
+    assert_same_tables(linksweep.load(FORMAT_1 / "results"), linksweep.load(tmp_path / "out"))
+
+
 def test_a_folder_of_format_1_opens_and_resumes(run, tmp_path):
-    stored = Path(__file__).parents[1] / "format1"
-    shutil.copytree(stored / "results", tmp_path / "out")
-    before = linksweep.load(stored / "results")
+    shutil.copytree(FORMAT_1 / "results", tmp_path / "out")
+    before = linksweep.load(FORMAT_1 / "results")
     assert before.summary.status.value_counts().to_dict() == {"dropped": 3, "complete": 2}
-    after = run(stored / "sweep.toml")
+    after = run(FORMAT_1 / "sweep.toml")
     assert_same_tables(before, after)
     assert after.bisections.seconds.tolist() == before.bisections.seconds.tolist()
