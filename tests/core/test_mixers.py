@@ -71,6 +71,13 @@ def test_running_out_of_budget_is_not_converging(mixer):
     assert (whole["nfe"][cut["solved"]] <= 1.03 * budget).all()
 
 
+@pytest.mark.parametrize("mixer", [dsmga2, gomea])
+def test_a_population_within_the_tolerance_has_converged(mixer):
+    problem = Problem.from_terms(trap(4).terms, 4, tolerance=4)
+    (row,) = runs(mixer(), arena(problem, converge=True), 50, 1)
+    assert (row.solved, row.generations) == (True, 0)
+
+
 @every_mixer
 @pytest.mark.parametrize("limit", [0, 1])
 def test_generations_are_limited(mixer, limit):

@@ -8,7 +8,7 @@ from ..generational import Brood, choose_winners, new_brood
 from ..jit import allocating, kernel
 from ..learning.columns import Counts, count_pairs
 from ..learning.information import mutual_information
-from ..run import Run, evaluate_one, finished, fitter, randomise
+from ..run import Run, evaluate_one, finished, fitter, randomise, succeeded
 
 _TOURNAMENT = 2
 
@@ -27,12 +27,12 @@ def populate(run: Run, size: int) -> tuple[Brood, Indices]:
 
 @kernel
 def over(run: Run, fitness: Floats, generation: int) -> bool:
-    """Whether the run has reached a limit, or has no member that is fitter than another."""
+    """Whether the run has succeeded or reached a limit, or its members are equally fit."""
     lowest = highest = fitness[0]
     for value in fitness:
         lowest, highest = min(lowest, value), max(highest, value)
     spent = finished(run) or generation == run.rules.max_generations
-    return spent or not fitter(run, highest, lowest)
+    return spent or succeeded(run, fitness) or not fitter(run, highest, lowest)
 
 
 @allocating
