@@ -17,7 +17,7 @@ from .random import new_random
 from .run import TALLY, BadFitness, Rules, Run, evaluate
 
 UNLIMITED = 2**62
-_ROOM = 2**12
+_ROOM_WORDS = 2**12
 _BATCH_BYTES = 2**25  # of genes in one call of a fitness function
 
 
@@ -62,7 +62,7 @@ class Arena:
             np.zeros(1, TALLY) if tally is None else tally,
             np.zeros(words, np.uint64),
             new_memo(landscape),
-            (np.empty(_ROOM, np.uint64), np.empty(_ROOM, np.uint64)),
+            (np.empty(_ROOM_WORDS, np.uint64), np.empty(_ROOM_WORDS, np.uint64)),
             np.empty(most, np.uint64),
             genes,
             self._function.values if self._function else np.empty(0),

@@ -25,15 +25,15 @@ class Memo(NamedTuple):
 
 
 def new_memo(landscape: Landscape) -> Memo:
-    sizes = landscape.alleles.shape[1], len(landscape.tables)
-    return Memo(np.zeros(sizes[0], np.uint64), np.zeros(sizes[1], np.uint64), np.array([np.nan]))
+    words, tables = landscape.alleles.shape[1], len(landscape.tables)
+    return Memo(np.zeros(words, np.uint64), np.zeros(tables, np.uint64), np.array([np.nan]))
 
 
 @inlined
 def sum_tables(landscape: Landscape, genomes: Words, index: Words, fitness: Floats) -> None:
     """The fitness of each member. `index` is working space."""
     size, tables, number = len(fitness), landscape.tables, 0
-    if tables[0].plain:  # all there is of a tiny genome, which would feel a further loop
+    if tables[0].plain:  # one loop in all for a tiny genome, which has no other table
         a, number = _plain(landscape, genomes, 0), 1
         for member in range(size):
             fitness[member] = _value(a, member)
@@ -84,6 +84,7 @@ def sum_tables_once(landscape: Landscape, memo: Memo, genome: Words) -> float:
     changes = 0
     for word in range(len(genome)):
         changes += popcount(genome[word] ^ memo.genome[word])
+    # A change costs a gene's uses, and starting afresh costs all the pieces.
     few = changes * len(landscape.uses) < len(landscape.pieces) * len(landscape.position)
     fitness = 0.0
     if np.isnan(memo.fitness[0]) or not few:

@@ -12,6 +12,8 @@ from .replacement import replace_nearest
 from .run import Ending, Run, affords, evaluate, randomise, succeeded
 from .selection import select
 
+_SPARE_GENOMES = 68  # four masks, and a word for each gene
+
 
 class Brood(NamedTuple):
     """A generation in the making. Populations are `[word, member]`."""
@@ -20,7 +22,7 @@ class Brood(NamedTuple):
     fitness: Floats  # of the parents
     winners: Indices  # into the parents
     children: Words  # copies of the winners, to be varied in place
-    space: Words  # working space, `(size + 68) * words + size` long
+    space: Words  # for a population, a word for each member, and `_SPARE_GENOMES`
 
 
 @interface(allocates=False)
@@ -57,11 +59,11 @@ class Generational(NamedTuple):
 
 @allocating
 def new_brood(run: Run, size: int, tournament: int) -> tuple[Brood, Indices]:
-    """Memory for a run's one population, and for the entrants of its tournaments."""
+    """Memory for a population and its tournaments' entrants. The next call may use it again."""
     # Two blocks, since a loop over parts of one block at unequal strides is not vectorised.
     rows, split = 2 * run.words + 1, size * (tournament + 1) // 2
     table = in_rows(_memory(run.rooms[0], rows * size), rows, size)
-    rest = _memory(run.rooms[1], split + (size + 68) * run.words + size)
+    rest = _memory(run.rooms[1], split + (size + _SPARE_GENOMES) * run.words + size)
     indices, space = rest[:split].view(np.uint32), rest[split:]
     parents, children, fitness = table[1 : run.words + 1], table[run.words + 1 :], table[0]
     return Brood(parents, fitness.view(np.float64), indices[:size], children, space), indices[size:]

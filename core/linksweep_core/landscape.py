@@ -45,7 +45,7 @@ class _Terms(NamedTuple):
     values: Floats
     whole: bool
     highest: float
-    needed: tuple[Integers, Integers]  # the genes that are 1 in every optimum, and those that are 0
+    needed: tuple[Integers, Integers]
     table: Integers  # this and the rest: of each gene of each table
     place: Integers
     gene: Integers
@@ -81,6 +81,7 @@ def _landscape_of(problem: Problem, stored: bytes) -> Landscape:
 def _tables_and_pieces(terms: _Terms, bit: Integers) -> tuple[Records, Records]:
     """A piece is a run of genes that are stored in order, or all that a word has to count."""
     counted = terms.counts_ones[terms.table]
+    # Only the genes of a counting table move, and their places do not matter.
     order = np.lexsort((np.where(counted, bit, terms.place), terms.table))
     bit, inverted = bit[order], terms.inverted[order]
     begins = np.ones(len(bit), np.bool_)
@@ -139,7 +140,7 @@ def _terms_of(problem: Problem) -> _Terms:
 
 
 def _needed(problem: Problem, highest: float) -> tuple[Integers, Integers]:
-    """As far as single tables show."""
+    """Genes that are 1 in every optimum, and genes that are 0, as far as single tables show."""
     needed: tuple[list[int], list[int]] = ([], [])
     if problem.optimum is not None:
         spare = highest - problem.optimum + 2 * problem.slack
@@ -154,5 +155,6 @@ def _needed(problem: Problem, highest: float) -> tuple[Integers, Integers]:
                 in_some = int(np.bitwise_or.reduce(possible))
             for place, gene in enumerate(term.genes):
                 if in_all >> place & 1 or not in_some >> place & 1:
-                    needed[(~in_all >> place & 1) ^ (gene in term.inverted)].append(gene)
+                    allele = (in_all >> place & 1) ^ (gene in term.inverted)
+                    needed[1 - allele].append(gene)
     return np.array(needed[0], np.int64), np.array(needed[1], np.int64)

@@ -127,6 +127,14 @@ def even_components(links: Links) -> Integers:
 
 
 @inlined
+def walking_space(links: Links, space: Words) -> tuple[Words, Words, Words, Words]:
+    """Masks of the genes that are left, given and swapped, and room for the order of all."""
+    words = len(links.alone)
+    masks, order = space[: 3 * words], space[3 * words :]
+    return masks[:words], masks[words : 2 * words], masks[2 * words :], order
+
+
+@inlined
 def take_gene(links: Links, component: int, left: Words, last: Place, chain: bool) -> Place:
     """Remove from `left` the component's gene that follows `last`. There must be one.
 

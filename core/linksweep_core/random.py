@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .arrays import Indices, Records, Words, record_type
 from .bits import HALF
@@ -112,6 +113,12 @@ def permute(random: Random, order: Indices) -> None:
     """Fill `order` with a uniform permutation of its indices."""
     draws = random.draws[reserve(random, len(order)) :]
     for at in range(len(order)):
-        other = scale(draws[at], at + 1)
-        order[at] = order[other]
-        order[other] = at
+        shuffle_in(order, at, at, draws[at])
+
+
+@inlined
+def shuffle_in(items: NDArray[Any], count: int, item: Any, draw: Any) -> None:
+    """Add an item to the first `count`, and keep their order uniformly random."""
+    other = scale(draw, count + 1)
+    items[count] = items[other]
+    items[other] = item

@@ -12,7 +12,7 @@ from .landscape import Landscape
 from .machine import borrowed, call_back
 from .random import Random, reseed, reserve_words
 
-TALLY = record_type(
+TALLY = record_type(  # also read as a tuple, in this order
     runs=np.int64,  # begun so far, which shows a watchdog that time is not standing still
     evaluations=np.int64,
     budget=np.int64,  # another thread may set it to 0, to end the run

@@ -172,7 +172,7 @@ def test_even_components_are_walked_as_any_other_would_be(name, window):
     links = links_of(matrix_model(Problem.from_function(sum, len(R)), R), position)
     crossover = make_crossover(name, window, links)
     wide = (name, window) != ("chain", 13)
-    assert (crossover.walk.no_lead > 0).tolist() == [True, wide, True, False, wide]
+    assert (crossover.walk.centres > 0).tolist() == [True, wide, True, False, wide]
     uneven = crossover._replace(walk=walk_for(None, name == "chain", crossover.walk.window))
     quick, slow = (
         cross(name, [R], winners, position, made=lambda _, it=it: it) for it in (crossover, uneven)

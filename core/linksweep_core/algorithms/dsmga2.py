@@ -29,7 +29,7 @@ class _Space(NamedTuple):
 
 @plugin
 class RestrictedMixing(NamedTuple):
-    unused: bool = False  # numba cannot tell empty tuples apart
+    unused: bool = False  # numba cannot call a method of an empty tuple
 
     def search(self, run: Run, size: int) -> Ending:
         brood, entrants = populate(run, size)

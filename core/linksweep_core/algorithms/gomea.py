@@ -21,7 +21,7 @@ _INSEPARABLE = 1 - 1e-9
 
 @plugin
 class GenePoolMixing(NamedTuple):
-    unused: bool = False  # numba cannot tell empty tuples apart
+    unused: bool = False  # numba cannot call a method of an empty tuple
 
     def search(self, run: Run, size: int) -> Ending:
         brood, entrants = populate(run, size)

@@ -11,7 +11,7 @@ from ..generational import Brood
 from ..jit import inlined, kernel, plugin
 from ..links import Links, Place, spans_of, strength_between, take_gene
 from ..machine import lowest_bit, popcount, signed
-from ..random import Random, reserve, scale
+from ..random import Random, reserve, scale, shuffle_in
 
 # A step of the chain is a gene, above the chance that a child changes its donor there.
 _EVERYONE = np.uint64(2**32)
@@ -103,9 +103,7 @@ def _shuffle(row: Words, genes: np.uint64, movers: Words, draws: Indices) -> Non
     if genes and len(draws) == len(row):
         shuffled = movers  # all move, so they need no list, and whole words move quicker
         for at in range(len(row)):
-            other = scale(draws[at], at + 1)
-            shuffled[at] = shuffled[other]
-            shuffled[other] = row[at]
+            shuffle_in(shuffled, at, row[at], draws[at])
         for at in range(len(row)):
             row[at] ^= (row[at] ^ shuffled[at]) & genes
     elif genes:

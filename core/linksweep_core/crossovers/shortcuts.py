@@ -18,10 +18,12 @@ from ..links import (
     WEIGHT,
     Links,
     Place,
+    even_components,
     remember,
     swap_chance,
     swap_log_odds,
     take_gene,
+    walking_space,
 )
 from ..machine import lowest_bit, popcount
 from ..random import Random, reserve, reserve_words
@@ -104,10 +106,10 @@ def shortcuts_for(links: Links, chain: bool, window: int) -> Shortcuts:
     for component in np.flatnonzero(np.diff(links.first_span) == 1).tolist():
         word, genes = links.spans[links.first_span[component]].tolist()
         in_word[word].append((component, genes))
-    tables = _Tables(links, chain, window)
+    tables, is_rigid = _Tables(links, chain, window), call(even_components, links)[1] == CERTAIN
     lanes, fields, covered = [], [], []
     for word, components in enumerate(in_word):
-        rigid = [genes for _, genes in components if window and _is_rigid(links, word, genes)]
+        rigid = [genes for component, genes in components if window and is_rigid[component]]
         rigid += [1 << bit for bit in range(64) if int(links.alone[word]) >> bit & 1]
         lanes += [(word, *lane) for lane in _lanes(rigid)]
         done = sum(rigid)
@@ -170,10 +172,6 @@ def _levels(links: Links, word: int, bit: int) -> list[list[int]]:
     return levels
 
 
-def _is_rigid(links: Links, word: int, genes: int) -> bool:
-    return all(_levels(links, word, bit) == [[genes ^ 1 << bit, CERTAIN]] for bit in _bits(genes))
-
-
 def _lanes(rigid: list[int]) -> list[tuple[int, int, int]]:
     lanes: list[tuple[int, int, int]] = []
     for genes in sorted(rigid, key=_low):
@@ -233,10 +231,9 @@ def _branch(
 ) -> int:
     """Extend each possible mask by both choices at each gene of a component, and count them."""
     masks, chances, count = outcomes
-    words, span = len(links.alone), links.first_span[component]
+    span = links.first_span[component]
     word = links.spans[span, 0]
-    left, given, swapped = space[:words], space[words : 2 * words], space[2 * words : 3 * words]
-    order = space[3 * words :]
+    left, given, swapped, order = walking_space(links, space)
     left[word], given[word] = varied & links.spans[span, 1], 0
     place = Place(-1, 0)
     for step in range(popcount(left[word])):

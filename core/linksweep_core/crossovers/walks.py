@@ -26,6 +26,7 @@ from ..links import (
     swap_chance,
     swap_log_odds,
     take_gene,
+    walking_space,
 )
 from ..machine import popcount
 from ..random import Random, reserve, scale
@@ -41,19 +42,19 @@ _LOGITS = np.array(
 class Walk(NamedTuple):
     chain: bool
     window: int
-    no_lead: Words  # of each component of a fixed model: its place in `limits` if it is even, or 0
+    centres: Words  # of a fixed model's components: where a lead of 0 is in `limits`; 0 if not even
     limits: Words  # by lead: a draw below this swaps the next gene
 
 
 def walk_for(links: Links | None, chain: bool, window: int) -> Walk:
     sizes, weights = call(even_components, links) if links else np.zeros((2, 0), np.int64)
-    no_lead, limits = np.zeros(len(sizes), np.uint64), [np.zeros(0, np.uint64)]
+    centres, limits = np.zeros(len(sizes), np.uint64), [np.zeros(0, np.uint64)]
     even, end = (sizes > 0) & (sizes <= window + 1), 0
     for size, weight in set(zip(sizes[even].tolist(), weights[even].tolist(), strict=True)):
-        no_lead[(sizes == size) & (weights == weight)] = end + size
+        centres[(sizes == size) & (weights == weight)] = end + size
         limits.append(_limits(size, weight))
         end += len(limits[-1])
-    return Walk(chain, window, no_lead, np.concatenate(limits))
+    return Walk(chain, window, centres, np.concatenate(limits))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -83,7 +84,7 @@ def walk_uncovered(walk: Walk, covered: Words, links: Links, brood: Brood, rando
         span = links.first_span[component]
         if len(covered) and covered[links.spans[span, 0]] & links.spans[span, 1]:
             continue
-        if len(walk.no_lead) and walk.no_lead[component]:
+        if len(walk.centres) and walk.centres[component]:
             _walk_even(walk, links, component, brood, random)
         else:
             _walk_any(walk, links, component, brood, random)
@@ -91,10 +92,8 @@ def walk_uncovered(walk: Walk, covered: Words, links: Links, brood: Brood, rando
 
 @inlined
 def _walk_any(walk: Walk, links: Links, component: int, brood: Brood, random: Random) -> None:
-    children, space, spans = brood.children, brood.space, spans_of(links, component)
-    words = len(children)
-    left, given, swapped = space[:words], space[words : 2 * words], space[2 * words : 3 * words]
-    order = space[3 * words :]
+    children, spans = brood.children, spans_of(links, component)
+    left, given, swapped, order = walking_space(links, brood.space)
     for pair in range(children.shape[1] // 2):
         count = _mark(walk, links, component, children, pair, left)
         for span in spans:
@@ -117,14 +116,14 @@ def _walk_even(walk: Walk, links: Links, component: int, brood: Brood, random: R
     children, marked = brood.children, brood.space
     for pair in range(children.shape[1] // 2):
         at = np.uint64(reserve(random, _mark(walk, links, component, children, pair, marked)))
-        lead = walk.no_lead[np.uint64(component)]
+        spot = walk.centres[np.uint64(component)]
         for span in spans_of(links, component):
             word = links.spans[span, 0]
             left, swapped = marked[word], ZERO
             while left:
-                swaps = np.uint64(random.draws[at] < walk.limits[lead])
+                swaps = np.uint64(random.draws[at] < walk.limits[spot])
                 swapped |= left & -left & -swaps
-                left, at, lead = left & (left - ONE), at + ONE, lead + swaps + swaps - ONE
+                left, at, spot = left & (left - ONE), at + ONE, spot + swaps + swaps - ONE
             swap(children[word], pair, swapped)
 
 

@@ -7,11 +7,11 @@ gains what the other loses. So where both lose, a link was cut, and bisection fi
 from typing import NamedTuple
 
 from ..arrays import Floats, Indices, Words
-from ..bits import ONE, bit_at, copy
+from ..bits import HALF, ONE, bit_at, copy
 from ..jit import inlined, kernel
 from ..machine import lowest_bit
 from ..mixing.genomes import blank, clear, flip, flip_all
-from ..random import Random, below, permute
+from ..random import Random, permute, random_word, shuffle_in
 from ..run import Run, finished, fitter
 from .model import Cluster, Model, empty, spread
 from .workspace import Workspace, recall, recall_flipped
@@ -85,9 +85,7 @@ def _shuffled(random: Random, mask: Words, genes: Indices) -> int:
     for word in range(len(mask)):
         left = mask[word]
         while left:
-            place = below(random, count + 1)
-            genes[count] = genes[place]
-            genes[place] = 64 * word + lowest_bit(left)
+            shuffle_in(genes, count, 64 * word + lowest_bit(left), random_word(random) >> HALF)
             count, left = count + 1, left & (left - ONE)
     return count
 
