@@ -47,24 +47,29 @@ def measure(quick: bool) -> Iterator[Figure]:
 
 
 def _functions(repetitions: int) -> Iterator[Figure]:
-    def fitness(genes: np.ndarray) -> float:
+    def quickest(genes: np.ndarray) -> float:
         return genes.sum()
 
-    genomes = np.ones((10_000 * repetitions, 100), np.uint8)
-    start = time.process_time()
-    for genes in genomes:
-        fitness(genes)
-    bare = 1e9 * (time.process_time() - start) / len(genomes)
+    def traps(genes: np.ndarray) -> float:
+        ones = genes.reshape(-1, 5).sum(axis=1)
+        return np.where(ones == 5, 5, 4 - ones).sum()
+
     keys = {"partition": "singletons", "population": 1000, **RUNS}
-    plain, jitted = (Problem.from_function(f, 100) for f in (fitness, numba.njit(fitness)))
+    mixing = {"algorithm": "gomea", "population": 100, **RUNS}
+    for fitness in (quickest, traps):
+        genomes = np.random.default_rng(0).integers(0, 2, (10_000 * repetitions, 100), np.uint8)
+        start = time.process_time()
+        for genes in genomes:
+            fitness(genes)
+        bare = 1e9 * (time.process_time() - start) / len(genomes)
+        plain = {"problem": Problem.from_function(fitness, 100)}
+        ratios = [_nanoseconds(method | plain, repetitions) / bare for method in (keys, mixing)]
+        yield f"a Python fitness of {bare:,.0f} ns", ratios, "times its calls: the GA; `gomea`"
+    jitted = Problem.from_function(numba.njit(quickest), 100)
     batch = Problem.from_function(lambda genes: genes.sum(axis=1), 100, batch=True)
-    ratio = _nanoseconds(keys | {"problem": plain}, repetitions) / bare
-    yield f"a Python fitness of {bare:,.0f} ns, l = 100", ratio, "times its calls"
-    mixing = {"problem": plain, "algorithm": "gomea", "population": 100, **RUNS}
-    yield "the same under `gomea`", _nanoseconds(mixing, repetitions) / bare, "times its calls"
     for kind, problem in (("compiled by numba", jitted), ("of a whole batch", batch)):
         yield (
-            f"the same {kind}",
+            f"a sum of 100 genes, {kind}",
             _nanoseconds(keys | {"problem": problem}, repetitions),
             "ns an evaluation",
         )

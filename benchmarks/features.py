@@ -18,7 +18,8 @@ from timing import Figure, timed
 Keys = dict[str, Any]
 
 SIZES = (100, 1000), (1000, 1000), (100, 10_000)  # length and population
-RUNS = {"measure": "runs", "max_generations": 5, "max_evaluations": 200_000}
+RUNS = {"measure": "runs", "max_generations": 3, "max_evaluations": 10**9}
+MIXING = {"algorithm": "gomea", "shuffle": True, "max_generations": 1}
 OTHER_MEASURES = {
     "`trace` of `dsmga`": RUNS | {"measure": "trace", "algorithm": "dsmga", "shuffle": True},
     "`trace` of a fixed model": RUNS | {"measure": "trace", "R1": 0.6},
@@ -31,7 +32,7 @@ def measure(quick: bool) -> Iterator[Figure]:
     unit = "at (l, n) = " + "; ".join(map(str, sizes))
     with tempfile.TemporaryDirectory() as name:
         for label, problem, method in _cases(Path(name), quick):
-            timings = (_timed(problem(genes) | method | RUNS, size, quick) for genes, size in sizes)
+            timings = (_timed(problem(genes) | RUNS | method, size, quick) for genes, size in sizes)
             cost = [1e9 * seconds / rows["nfe"].sum() for seconds, rows in timings]
             yield label, cost, f"ns an evaluation, {unit}"
         for name, keys in OTHER_MEASURES.items():
@@ -44,7 +45,7 @@ def _cases(folder: Path, quick: bool) -> Iterator[tuple[str, Callable[[int], Key
     for name in (*PROBLEMS, *READERS):
         problem = _problem(name, folder)
         yield f"`{name}`, R = 0.6", problem, {"R_each": 0.6}
-        yield f"`{name}`, `gomea`, shuffled", problem, {"algorithm": "gomea", "shuffle": True}
+        yield f"`{name}`, `gomea`, shuffled", problem, MIXING
     for name in () if quick else CROSSOVERS:  # the tests would not share all these compilations
         yield f"`{name}`, R = 0.6", _traps, {"crossover": name, "R1": 0.6}
         yield f"`{name}`, learned", _traps, {"crossover": name, "model": "learned", "shuffle": True}
@@ -69,4 +70,8 @@ def _timed(keys: Keys, size: int, quick: bool) -> tuple[float, Any]:
     """Enough repetitions to outweigh the setting up."""
     sweep = expand(keys | {"population": size})
     once = timed(sweep, sweep.plan.points[0], 1)
-    return once if quick else timed(sweep, sweep.plan.points[0], math.ceil(0.3 / once[0]))
+    return (
+        once
+        if quick or once[0] > 0.3
+        else timed(sweep, sweep.plan.points[0], math.ceil(0.3 / once[0]))
+    )

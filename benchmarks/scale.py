@@ -31,11 +31,15 @@ def _workers(folder: Path) -> Iterator[Figure]:
     for workers in (1, 2):
         out, more = folder / str(workers), ("--set", "repetitions=200")
         usage[workers] = watched("run", "nested5", *more, "--workers", workers, "--out", out)
-    in_core = pd.read_parquet(out / "bisections.parquet", columns=["seconds"]).seconds.sum()
+    in_core = pd.read_parquet(out / "bisections.parquet").seconds.sum() / 2  # for each
     label = "`nested5` with 200 repetitions, 2 workers"
     yield label, usage[1].seconds / usage[2].seconds, "times the speed of one"
-    yield label, 50 * in_core / usage[2].workers_seconds, "% of the workers' lives in the core"
-    yield label, 50 * in_core / usage[2].seconds, "% of the command's time in the core"
+    yield (
+        label,
+        100 * in_core / usage[2].workers_seconds,
+        "% of the workers' lives in the core",
+    )
+    yield label, 100 * in_core / usage[2].seconds, "% of the command's time in the core"
 
 
 def _rows(folder: Path, sizes: tuple[int, ...]) -> Iterator[Figure]:
