@@ -70,8 +70,5 @@ def _timed(keys: Keys, size: int, quick: bool) -> tuple[float, Any]:
     """Enough repetitions to outweigh the setting up."""
     sweep = expand(keys | {"population": size})
     once = timed(sweep, sweep.plan.points[0], 1)
-    return (
-        once
-        if quick or once[0] > 0.3
-        else timed(sweep, sweep.plan.points[0], math.ceil(0.3 / once[0]))
-    )
+    repetitions = 1 if quick else math.ceil(0.3 / once[0])
+    return timed(sweep, sweep.plan.points[0], repetitions) if repetitions > 1 else once

@@ -24,6 +24,7 @@ OTHERS = {
     "problem=nested9 m=10 R=1,0.4 replacement=rtr": 6,
     "problem=nested9 m=10 R=1,0.8 replacement=rtr crossover=population": 30,
     "problem=trap m=5 k=20 R=0.6 n=1000": 60,
+    "problem=trap m=5 k=20 R=0.6 n=1000 window=3": 60,
 }
 SMALL = {"success": "converged", "max_population": 2560}
 GRID = {"R_each": {"from": 0, "to": 1, "step": 0.2}, **SMALL}
