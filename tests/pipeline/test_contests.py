@@ -70,6 +70,15 @@ def noisy(means, seed):
     return draw
 
 
+def failing_late(means, point, failure):
+    def draw(number, stage):
+        values = noisy(means, 0)(number, stage)
+        values[70] = failure if number == point else values[70]
+        return values
+
+    return draw
+
+
 def test_the_winners_interval_covers_its_true_mean_on_a_plateau(tmp_path):
     means, covered, lucky = np.linspace(500, 510, 20), 0, 0
     for seed in range(200):
@@ -107,12 +116,7 @@ def test_one_cut_off_bisection_does_not_lose_a_contest(tmp_path):
 
 def test_a_leader_that_ends_unsolved_has_dropped_nobody(tmp_path):
     means = [100, 1000, 3000]
-
-    def draw(number, stage):
-        values = noisy(means, 0)(number, stage)
-        values[70] = np.inf if number == 0 else values[70]
-        return values
-
+    draw = failing_late(means, 0, np.inf)
     summary, [(winner, _)] = play(tmp_path, means, draw, race=True, finalists=1)
     assert winner == 1 and summary.status.tolist() == ["unsolved", "complete", "dropped"]
 
@@ -136,12 +140,7 @@ def test_a_leader_that_fails_its_confirmation_has_dropped_nobody(tmp_path, failu
 
 def test_a_race_with_an_error_is_finished_when_it_is_opened_again(tmp_path):
     means = [100, 1000, 3000]
-
-    def draw(number, stage):
-        values = noisy(means, 0)(number, stage)
-        values[70] = np.nan if number == 1 else values[70]
-        return values
-
+    draw = failing_late(means, 1, np.nan)
     standings = standings_of(tmp_path, means, race=True, finalists=2)
     measure(standings, draw)
     again = reopened(standings, tmp_path)
