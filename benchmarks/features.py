@@ -13,7 +13,7 @@ from linksweep_core.algorithms import ALGORITHMS
 from linksweep_core.crossovers import CROSSOVERS
 from linksweep_core.learning.metrics import METRICS
 from linksweep_core.problems import PROBLEMS
-from timing import Figure, timed
+from timing import Figure, timed, timed_point
 
 Keys = dict[str, Any]
 
@@ -39,6 +39,11 @@ def measure(quick: bool) -> Iterator[Figure]:
             timings = (_timed(_traps(length) | keys, size, quick) for length, size in sizes)
             cost = [1e3 * seconds / len(rows) for seconds, rows in timings]
             yield name, cost, f"ms a repetition, {unit}"
+    for m in (2,) if quick else (20, 200):  # it chooses the population itself
+        seconds, rows = timed_point({"problem": "trap", "m": m, "R1": 1}, 3)
+        label = f"`bisection` on {m} traps of 5, R = 1"
+        yield label, 1e3 * seconds / len(rows), "ms a repetition"
+        yield label, 1e9 * seconds / rows["total_evaluations"].sum(), "ns an evaluation"
 
 
 def _cases(folder: Path, quick: bool) -> Iterator[tuple[str, Callable[[int], Keys], Keys]]:
